@@ -1,0 +1,1 @@
+//! The file-system client that the shell and the tasks use.

@@ -1,0 +1,1 @@
+//! The DataNode: replicas and checksums on disk, and the write pipeline.

@@ -1,0 +1,1 @@
+//! The task engine: collect, spill, shuffle and merge.

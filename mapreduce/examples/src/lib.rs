@@ -1,0 +1,1 @@
+//! The built-in example jobs, written with the public job API alone.

@@ -1,0 +1,1 @@
+//! How jobs read and write files: splits, record readers, output formats and codecs.

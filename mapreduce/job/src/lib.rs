@@ -1,0 +1,1 @@
+//! Write MapReduce jobs for minidfs in Rust.

@@ -1,0 +1,1 @@
+//! Hadoop Streaming: jobs whose mapper and reducer are any commands.

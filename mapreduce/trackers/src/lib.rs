@@ -1,0 +1,1 @@
+//! The JobTracker, its scheduler and the TaskTracker.

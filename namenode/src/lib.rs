@@ -1,0 +1,1 @@
+//! The NameNode: namespace, block map, leases, placement and repair.

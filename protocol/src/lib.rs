@@ -1,0 +1,17 @@
+//! What every minidfs process agrees on: ids, paths, settings, errors and the messages between processes.
+
+pub mod call;
+pub mod credentials;
+mod error;
+#[cfg(feature = "server")]
+pub mod gate;
+pub mod ids;
+pub mod messages;
+pub mod os;
+mod path;
+pub mod settings;
+pub mod transfer;
+
+pub use error::{Context, Error, ErrorKind, Result};
+pub use path::DfsPath;
+pub use settings::Settings;

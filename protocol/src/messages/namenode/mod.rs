@@ -1,0 +1,1 @@
+//! What clients and DataNodes say to the NameNode.

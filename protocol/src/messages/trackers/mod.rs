@@ -1,0 +1,1 @@
+//! What TaskTrackers and observers say to the JobTracker.

@@ -1,0 +1,5 @@
+//! Settings of a task's sort and shuffle.
+
+use super::settings;
+
+settings! {}

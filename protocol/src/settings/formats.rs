@@ -1,0 +1,5 @@
+//! Settings of a job's input and output.
+
+use super::settings;
+
+settings! {}

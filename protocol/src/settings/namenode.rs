@@ -1,0 +1,5 @@
+//! Settings of the NameNode.
+
+use super::settings;
+
+settings! {}

@@ -1,0 +1,5 @@
+//! Settings of the JobTracker and the TaskTrackers.
+
+use super::settings;
+
+settings! {}

@@ -1,0 +1,5 @@
+//! Settings of Hadoop Streaming.
+
+use super::settings;
+
+settings! {}

@@ -1,0 +1,1 @@
+//! How block data travels: Hadoop's data-transfer protocol.
