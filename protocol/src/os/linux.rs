@@ -1,0 +1,111 @@
+//! The Linux forms.
+
+use std::{
+    fs::File,
+    net::{IpAddr, SocketAddr},
+    os::{
+        fd::{AsFd, AsRawFd},
+        unix::process::CommandExt,
+    },
+    process::Command,
+};
+
+use nix::{
+    sys::{
+        prctl,
+        signal::Signal,
+        socket::{self, AddressFamily, MsgFlags, SockFlag, SockProtocol, SockType},
+    },
+    unistd::{getpid, getppid},
+};
+
+/// The user who holds the TCP socket at `client` that is connected to `server`, if it is open and on this machine.
+///
+/// This is one exact `sock_diag(7)` query, so its cost does not grow with the number of sockets.
+pub fn socket_owner(client: SocketAddr, server: SocketAddr) -> Option<u32> {
+    const SOCK_DIAG_BY_FAMILY: u16 = 20;
+    const HEADER_BYTES: usize = 16;
+    const REQUEST_BYTES: u32 = 72;
+
+    let family = if client.ip().to_canonical().is_ipv4() { libc::AF_INET } else { libc::AF_INET6 };
+    let mut request = Vec::new();
+    // struct nlmsghdr: length, type, flags, then a sequence number and a port id that we leave at zero.
+    request.extend(REQUEST_BYTES.to_ne_bytes());
+    request.extend(SOCK_DIAG_BY_FAMILY.to_ne_bytes());
+    request.extend((libc::NLM_F_REQUEST as u16).to_ne_bytes());
+    request.extend([0; 8]);
+    // struct inet_diag_req_v2: family, protocol, no extensions, any state, both ends, any interface, no cookie.
+    request.extend([family as u8, libc::IPPROTO_TCP as u8, 0, 0]);
+    request.extend(u32::MAX.to_ne_bytes());
+    request.extend(client.port().to_be_bytes());
+    request.extend(server.port().to_be_bytes());
+    request.extend(address_field(client.ip()));
+    request.extend(address_field(server.ip()));
+    request.extend([0; 4]);
+    request.extend([0xff; 8]);
+
+    let flags = SockFlag::SOCK_CLOEXEC;
+    let kernel = socket::socket(AddressFamily::Netlink, SockType::Raw, flags, SockProtocol::NetlinkSockDiag).ok()?;
+    socket::send(kernel.as_raw_fd(), &request, MsgFlags::empty()).ok()?;
+    let mut reply = [0; 512];
+    let reply_bytes = socket::recv(kernel.as_raw_fd(), &mut reply, MsgFlags::MSG_DONTWAIT).ok()?;
+    if reply[4..6] != SOCK_DIAG_BY_FAMILY.to_ne_bytes() {
+        return None;
+    }
+    // struct inet_diag_msg has the far port at byte 6, the owner at 64 and the inode at 68.
+    let found = reply.get(HEADER_BYTES..reply_bytes)?;
+    let number = |at: usize| Some(u32::from_ne_bytes(*found.get(at..)?.first_chunk()?));
+    // With no such connection the kernel offers a listener on that port instead. And a socket that its owner has
+    // closed lingers with no inode, under root's id.
+    let is_open_connection = found.get(6..8)? == server.port().to_be_bytes() && number(68)? != 0;
+    number(64).filter(|_| is_open_connection)
+}
+
+fn address_field(address: IpAddr) -> [u8; 16] {
+    match address.to_canonical() {
+        IpAddr::V4(address) => (u128::from(address.to_bits()) << 96).to_be_bytes(),
+        IpAddr::V6(address) => address.octets(),
+    }
+}
+
+/// Starts writing a range of the file to disk and does not wait, so that a later sync finds little left to do.
+pub fn start_write_back(file: &File, offset: u64, length: u64) {
+    // SAFETY: the call takes no pointer, and the descriptor stays open while `file` is borrowed.
+    unsafe { libc::sync_file_range(file.as_raw_fd(), offset as _, length as _, libc::SYNC_FILE_RANGE_WRITE) };
+}
+
+/// Asks for huge pages under a large buffer, which spares random accesses most of their TLB misses.
+/// It works best before the memory is first touched, as on a `Vec`'s spare capacity.
+pub fn advise_huge_pages<T>(memory: &[T]) {
+    const HUGE_PAGE_BYTES: usize = 2 << 20;
+    let range = memory.as_ptr_range();
+    let start = range.start.addr().next_multiple_of(HUGE_PAGE_BYTES);
+    if let Some(length) = range.end.addr().checked_sub(start) {
+        let start = range.start.with_addr(start).cast_mut().cast();
+        // SAFETY: the range lies within `memory`, and this advice never changes its contents.
+        unsafe { libc::madvise(start, length - length % HUGE_PAGE_BYTES, libc::MADV_HUGEPAGE) };
+    }
+}
+
+/// Has the child killed when the *thread* that spawns it ends, so spawn it from one that lives as long as the process.
+pub fn die_with_parent(command: &mut Command) {
+    let parent = getpid();
+    let arm = move || {
+        prctl::set_pdeathsig(Signal::SIGKILL)?;
+        // The parent may have died before the line above.
+        if getppid() == parent { Ok(()) } else { Err(nix::Error::ESRCH.into()) }
+    };
+    // SAFETY: the closure makes two system calls, and neither allocates nor locks.
+    unsafe { command.pre_exec(arm) };
+}
+
+/// Has this process killed when the thread that spawned it ends. Unlike [`die_with_parent`], it leaves the parent
+/// free to use `posix_spawn`, which is faster than `fork`.
+pub fn follow_parent() {
+    let _ = prctl::set_pdeathsig(Signal::SIGKILL);
+}
+
+/// Makes a pipe hold 1 MiB, so that its two ends take turns less often.
+pub fn enlarge_pipe(pipe: impl AsFd) {
+    let _ = nix::fcntl::fcntl(pipe, nix::fcntl::FcntlArg::F_SETPIPE_SZ(1 << 20));
+}
