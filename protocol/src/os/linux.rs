@@ -2,9 +2,10 @@
 
 use std::{
     fs::File,
+    io,
     net::{IpAddr, SocketAddr},
     os::{
-        fd::{AsFd, AsRawFd},
+        fd::{AsFd, AsRawFd, BorrowedFd},
         unix::process::CommandExt,
     },
     process::Command,
@@ -108,4 +109,13 @@ pub fn follow_parent() {
 /// Makes a pipe hold 1 MiB, so that its two ends take turns less often.
 pub fn enlarge_pipe(pipe: impl AsFd) {
     let _ = nix::fcntl::fcntl(pipe, nix::fcntl::FcntlArg::F_SETPIPE_SZ(1 << 20));
+}
+
+/// Sends part of a file to a socket without copying it through this process. It returns how many bytes went, which
+/// may be fewer than asked; a non-blocking socket with no room gives `WouldBlock`.
+pub fn send_file(socket: BorrowedFd<'_>, file: &File, offset: u64, length: usize) -> io::Result<usize> {
+    let mut offset = offset as libc::off_t;
+    // SAFETY: `offset` outlives the call, and both descriptors stay open while they are borrowed.
+    let sent = unsafe { libc::sendfile(socket.as_raw_fd(), file.as_raw_fd(), &mut offset, length) };
+    usize::try_from(sent).map_err(|_| io::Error::last_os_error())
 }

@@ -1,6 +1,17 @@
 //! The forms for other Unix systems, such as macOS. Each function is described in `linux.rs`.
 
-use std::{fs::File, net::SocketAddr, os::fd::AsFd, process::Command, thread, time::Duration};
+use std::{
+    fs::File,
+    io,
+    net::SocketAddr,
+    os::{
+        fd::{AsFd, BorrowedFd},
+        unix::fs::FileExt,
+    },
+    process::Command,
+    thread,
+    time::Duration,
+};
 
 use nix::{
     sys::signal::{Signal, raise},
@@ -33,3 +44,9 @@ pub fn follow_parent() {
 }
 
 pub fn enlarge_pipe(_pipe: impl AsFd) {}
+
+pub fn send_file(socket: BorrowedFd<'_>, file: &File, offset: u64, length: usize) -> io::Result<usize> {
+    let mut buffer = vec![0; length.min(256 << 10)];
+    let read = file.read_at(&mut buffer, offset)?;
+    Ok(nix::unistd::write(socket, &buffer[..read])?)
+}
