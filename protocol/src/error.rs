@@ -50,6 +50,19 @@ error_kinds! {
     AlreadyBeingCreated = 403, "org.apache.hadoop.hdfs.protocol.AlreadyBeingCreatedException";
     /// This client may no longer write the file.
     LeaseExpired = 403, "org.apache.hadoop.hdfs.server.namenode.LeaseExpiredException";
+    /// The file is being closed for a writer that is gone. The same call will succeed soon.
+    RecoveryInProgress = 403, "org.apache.hadoop.hdfs.protocol.RecoveryInProgressException";
+    NameQuotaExceeded = 403, "org.apache.hadoop.hdfs.protocol.NSQuotaExceededException";
+    SpaceQuotaExceeded = 403, "org.apache.hadoop.hdfs.protocol.DSQuotaExceededException";
+    SafeMode = 403, "org.apache.hadoop.hdfs.server.namenode.SafeModeException";
+    InvalidAcl = 403, "org.apache.hadoop.hdfs.protocol.AclException";
+    XAttrNotFound = 403, "org.apache.hadoop.hdfs.protocol.XAttrNotFoundException";
+    Snapshot = 403, "org.apache.hadoop.hdfs.protocol.SnapshotException";
+    SnapshotReadOnly = 403, "org.apache.hadoop.hdfs.protocol.SnapshotAccessControlException";
+    NotDirectory = 403, "org.apache.hadoop.fs.PathIsNotDirectoryException";
+    /// An argument that HDFS itself refuses, as opposed to its Java libraries.
+    IllegalArgument = 400, "org.apache.hadoop.HadoopIllegalArgumentException";
+    NoSuchMethod = 400, "org.apache.hadoop.ipc.RpcNoSuchMethodException";
     /// Stored or received bytes do not match their checksum.
     Corrupt = 403, "org.apache.hadoop.fs.ChecksumException";
     /// The server could not be reached, or is not ready. The same call may succeed later.
