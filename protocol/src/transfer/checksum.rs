@@ -27,13 +27,23 @@ impl ChecksumType {
         }
     }
 
+    /// The CRC of some bytes followed by `more`, from the CRC of the former.
+    pub fn extend(self, crc: u32, more: &[u8]) -> u32 {
+        let mut digest = crc_fast::Digest::new_with_init_state(self.algorithm(), (!crc).into());
+        digest.update(more);
+        digest.finalize() as u32
+    }
+
     /// The CRC of two runs of bytes, one after the other, from the CRC of each.
     pub fn combine(self, first: u32, second: u32, second_length: u64) -> u32 {
-        let algorithm = match self {
+        crc_fast::checksum_combine(self.algorithm(), first.into(), second.into(), second_length) as u32
+    }
+
+    fn algorithm(self) -> crc_fast::CrcAlgorithm {
+        match self {
             Self::Crc32 => crc_fast::CrcAlgorithm::Crc32IsoHdlc,
             Self::Crc32c => crc_fast::CrcAlgorithm::Crc32Iscsi,
-        };
-        crc_fast::checksum_combine(algorithm, first.into(), second.into(), second_length) as u32
+        }
     }
 
     pub fn name(self) -> &'static str {
@@ -149,6 +159,7 @@ mod tests {
         for (kind, expected) in [(ChecksumType::Crc32, 0xcbf4_3926), (ChecksumType::Crc32c, 0xe306_9283)] {
             assert_eq!(kind.crc(b"123456789"), expected);
             assert_eq!(kind.combine(kind.crc(b"1234"), kind.crc(b"56789"), 5), expected);
+            assert_eq!(kind.extend(kind.crc(b"1234"), b"56789"), expected);
         }
     }
 

@@ -114,8 +114,6 @@ pub struct ReadBlock {
     /// The worker on which the reader runs, which decides the link that its bytes cross.
     #[prost(string, optional, tag = "100")]
     pub reader_node: Option<String>,
-    #[prost(string, optional, tag = "101")]
-    pub reader_rack: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -185,9 +183,6 @@ pub struct Response {
     pub message: Option<String>,
     #[prost(uint64, optional, tag = "100")]
     pub visible_length: Option<u64>,
-    /// The checksum of a reopened replica, which its writer must go on using.
-    #[prost(message, optional, tag = "101")]
-    pub replica_checksum: Option<Checksum>,
 }
 
 #[derive(Clone, Copy, PartialEq, Message)]

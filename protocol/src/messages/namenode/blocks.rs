@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::messages;
 use crate::{
     DfsPath, calls,
-    ids::{BlockId, GenerationStamp, NodeId, RackId},
+    ids::{BlockId, GenerationStamp, InodeId, NodeId, RackId},
     transfer::BlockToken,
 };
 
@@ -47,6 +47,7 @@ messages! {
     }
 
     pub struct LocatedBlocks {
+        pub file: InodeId,
         /// Leaves out a last block that is not complete.
         pub file_length: u64,
         /// Somebody has the file open for writing.

@@ -1,0 +1,95 @@
+//! Reading a range of one replica, and checking each chunk against its CRC.
+
+use std::{fs::File, ops::Range, path::Path};
+
+use bytes::Bytes;
+use minidfs_protocol::{
+    Result, bail, error,
+    messages::namenode::{Block, DataNodeInfo, LocatedBlock},
+    transfer::{
+        Checksum, Connection, Operation, Packet,
+        replica_files::{FINALIZED_EXTENSION, ReplicaFiles, crc_path, data_path},
+        wire,
+    },
+};
+
+use super::Client;
+
+pub struct BlockReader {
+    source: Source,
+    /// What is left to read, as offsets in the block.
+    range: Range<u64>,
+}
+
+enum Source {
+    /// The files of the task's own worker, which spares two copies through a socket.
+    Files {
+        files: ReplicaFiles<File>,
+        spare: Bytes,
+    },
+    DataNode {
+        connection: Connection,
+        checksum: Checksum,
+    },
+}
+
+impl BlockReader {
+    /// Finds only a finalized replica.
+    pub fn local(datanode_dir: &Path, block: Block, range: Range<u64>) -> Result<Self> {
+        let crcs = File::open(crc_path(datanode_dir, block.id, block.stamp, FINALIZED_EXTENSION))?;
+        let data = File::open(data_path(datanode_dir, block.id))?;
+        let length = data.metadata()?.len();
+        if length < range.end {
+            bail!(Io, "the replica has only {length} bytes");
+        }
+        let files = ReplicaFiles::new(data.into(), crcs.into(), length)?;
+        Ok(Self { source: Source::Files { files, spare: Bytes::new() }, range })
+    }
+
+    pub async fn remote(client: &Client, node: &DataNodeInfo, block: &LocatedBlock, range: Range<u64>) -> Result<Self> {
+        let request = wire::ReadBlock {
+            header: wire::ClientHeader {
+                base: wire::BaseHeader::new(block.block, &block.token),
+                client_name: client.caller.user().to_owned(),
+            },
+            offset: range.start,
+            length: range.end - range.start,
+            send_checksums: None,
+            reader_node: client.local_node().map(|node| node.to_string()),
+        };
+        let mut connection =
+            Connection::request(node.address, client.shared.socket_timeout, Operation::ReadBlock, &request).await?;
+        let info = connection.input.response().await?.read_info;
+        let checksum = info.ok_or_else(|| error!(Io, "the answer names no checksum"))?.checksum.try_into()?;
+        Ok(Self { source: Source::DataNode { connection, checksum }, range })
+    }
+
+    pub fn is_local(&self) -> bool {
+        matches!(self.source, Source::Files { .. })
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.range.is_empty()
+    }
+
+    /// The next bytes, at least one. Data comes in whole chunks, so what lies outside the range is cut off here.
+    pub async fn next(&mut self) -> Result<Bytes> {
+        let Range { start, end } = self.range;
+        let (offset, data) = match &mut self.source {
+            Source::Files { files, spare } => {
+                let offset = files.checksum.chunk_start(start);
+                (offset, files.read(offset, files.packet_end(offset, end), spare)?.0)
+            }
+            Source::DataNode { connection, checksum } => {
+                let packet = Packet::receive(&mut connection.input).await?;
+                if !(packet.offset_in_block..packet.end_in_block()).contains(&start) {
+                    bail!(Io, "byte {start} was due, but a packet came for byte {}", packet.offset_in_block);
+                }
+                checksum.verify(&packet.data, &packet.crcs, packet.offset_in_block)?;
+                (packet.offset_in_block, packet.data)
+            }
+        };
+        self.range.start = end.min(offset + data.len() as u64);
+        Ok(data.slice((start - offset) as usize..(self.range.start - offset) as usize))
+    }
+}
