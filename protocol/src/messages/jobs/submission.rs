@@ -67,7 +67,7 @@ pub struct SubmitJob {
     pub splits: Vec<SplitSpec>,
 }
 
-/// A long poll: answered once the job's status is newer than `seen_version`, or after some seconds.
+/// A long poll: answered once the job's status has another version than `seen_version`, or after some seconds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WatchJob {
     pub job: JobId,

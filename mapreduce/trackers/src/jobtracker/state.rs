@@ -1,0 +1,182 @@
+//! All that the JobTracker holds in memory, and the carrying out of the scheduler's decisions.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    num::NonZero,
+};
+
+use minidfs_protocol::{
+    Result, Settings,
+    call::CallId,
+    ids::NodeId,
+    messages::{
+        jobs::{JobId, JobSpec, JobStatus, TaskKind},
+        trackers::{JobReport, JobSummary, Order, RegisterTracker},
+    },
+    settings::{scheduling, storage},
+};
+
+use super::{
+    history::{History, Submission},
+    sessions::Sessions,
+};
+use crate::scheduler::{Action, NewJob, Rules, Scheduler, Time};
+
+/// A job that starts over numbers its attempts from the next multiple of this, as Hadoop does.
+const ATTEMPTS_PER_RUN: u32 = 1000;
+/// So many of the latest jobs are answered for from memory, even if the disk is full.
+const RECENT_JOBS: usize = 32;
+
+pub struct State {
+    pub scheduler: Scheduler,
+    pub sessions: Sessions,
+    pub running: BTreeMap<JobId, RunningJob>,
+    pub finished: BTreeMap<JobId, JobSummary>,
+    pub recent: VecDeque<(Option<CallId>, JobStatus)>,
+    last_id: JobId,
+    settings: Settings,
+    history: History,
+    history_jobs: NonZero<usize>,
+}
+
+pub struct RunningJob {
+    pub user: String,
+    pub spec: JobSpec,
+    call: Option<CallId>,
+}
+
+impl State {
+    pub fn recover(history: History, settings: Settings, now: Time) -> Result<Self> {
+        let (finished, interrupted) = history.load()?;
+        let mut state = Self {
+            scheduler: Scheduler::new(rand::make_rng()),
+            sessions: Sessions::new(settings.get(storage::DEAD_AFTER)?),
+            running: BTreeMap::new(),
+            finished,
+            recent: VecDeque::new(),
+            last_id: JobId { epoch: now.as_millis() as u64, number: 0 },
+            history_jobs: settings.get(scheduling::HISTORY_JOBS)?,
+            settings,
+            history,
+        };
+        for (id, submission) in interrupted {
+            tracing::info!("{id} was running when the master stopped, and carries on");
+            state.start(id, Submission { restarts: submission.restarts + 1, ..submission }, now)?;
+            if let Some(checkpoint) = state.history.checkpoint(id) {
+                state.scheduler.restore(id, checkpoint);
+            }
+        }
+        Ok(state)
+    }
+
+    /// A retried call gets the job that its first try started.
+    pub fn submit(&mut self, submission: Submission, now: Time) -> Result<JobId> {
+        let running = self.running.iter().map(|(id, job)| (job.call, *id));
+        let mut known = running.chain(self.recent.iter().map(|(call, status)| (*call, status.id)));
+        if let Some((_, id)) = known.find(|(call, _)| call.is_some() && *call == submission.call) {
+            return Ok(id);
+        }
+        self.last_id.number += 1;
+        self.start(self.last_id, submission, now)?;
+        Ok(self.last_id)
+    }
+
+    fn start(&mut self, id: JobId, submission: Submission, now: Time) -> Result<()> {
+        let mut settings = self.settings.clone();
+        settings.extend(&submission.spec.settings);
+        let rules = Rules::from_settings(&settings)?;
+        self.history.save_submission(id, &submission)?;
+        let Submission { user, spec, splits, call, restarts } = submission;
+        tracing::info!("{id} starts, with {} maps and {} reduces", splits.len(), spec.reduces);
+        let (name, reduces, first_attempt) = (spec.name.clone(), spec.reduces, restarts * ATTEMPTS_PER_RUN);
+        self.scheduler.submit(NewJob { id, name, user: user.clone(), splits, reduces, rules, first_attempt }, now);
+        self.running.insert(id, RunningJob { user, spec, call });
+        Ok(())
+    }
+
+    pub fn register(&mut self, tracker: RegisterTracker, now: Time) -> u64 {
+        self.lose(&tracker.worker, now);
+        let session = self.sessions.open(tracker, now);
+        self.share_machines();
+        session
+    }
+
+    pub fn inspect(&mut self, now: Time) {
+        for worker in self.sessions.overdue(now) {
+            self.lose(&worker, now);
+            self.share_machines();
+        }
+        self.scheduler.inspect(now);
+    }
+
+    fn lose(&mut self, worker: &NodeId, now: Time) {
+        if self.sessions.close(worker) {
+            tracing::warn!("the TaskTracker of {worker} is lost; its tasks will run elsewhere");
+            self.scheduler.worker_lost(worker, now);
+        }
+    }
+
+    fn share_machines(&mut self) {
+        for (tracker, slots) in self.sessions.slots() {
+            self.scheduler.set_worker(&tracker.worker, &tracker.rack, slots);
+        }
+    }
+
+    pub fn save_checkpoint(&self, id: JobId) {
+        if let Some(checkpoint) = self.scheduler.checkpoint(id) {
+            warn_if_failed(id, self.history.save_checkpoint(id, &checkpoint));
+        }
+    }
+
+    pub fn carry_out_decisions(&mut self, now: Time) {
+        for action in self.scheduler.decide(now) {
+            match action {
+                Action::Launch { worker, attempt, work } => {
+                    let id = attempt.task.job;
+                    if matches!(attempt.task.kind, TaskKind::Commit | TaskKind::Abort) {
+                        self.save_checkpoint(id);
+                    }
+                    let session = self.sessions.live.get_mut(&worker).expect("the scheduler knows only live workers");
+                    if session.jobs.insert(id) {
+                        let RunningJob { user, spec, .. } = &self.running[&id];
+                        session.send(Order::AddJob { job: id, user: user.clone(), spec: spec.clone() });
+                    }
+                    session.send(Order::Launch { attempt, work });
+                }
+                Action::Kill { worker, attempt } => {
+                    if let Some(session) = self.sessions.live.get_mut(&worker) {
+                        session.send(Order::Kill { attempt });
+                    }
+                }
+                Action::JobEnded(report) => self.retire(*report),
+            }
+        }
+    }
+
+    fn retire(&mut self, mut report: JobReport) {
+        let id = report.summary.id;
+        tracing::info!("{id} ended: {:?}", report.summary.state);
+        let job = self.running.remove(&id).expect("a job ends once");
+        report.settings = job.spec.settings;
+        warn_if_failed(id, self.history.save_report(&report));
+        for session in self.sessions.live.values_mut() {
+            if session.jobs.remove(&id) {
+                session.send(Order::RemoveJob { job: id });
+            }
+        }
+        while self.finished.len() >= self.history_jobs.get() {
+            let (oldest, _) = self.finished.pop_first().expect("the limit is above zero");
+            warn_if_failed(oldest, self.history.remove(oldest));
+        }
+        self.finished.insert(id, report.summary);
+        self.recent.truncate(RECENT_JOBS - 1);
+        self.recent.push_front((job.call, report.status));
+    }
+}
+
+/// A job goes on though its history cannot be written.
+pub fn warn_if_failed(job: JobId, result: Result<()>) {
+    if let Err(error) = result {
+        tracing::warn!("cannot keep the history of {job}: {error}");
+    }
+}
