@@ -1,8 +1,18 @@
 //! Settings of the cluster as a whole, and of the shell.
 
+use std::{num::NonZero, time::Duration};
+
 use super::settings;
 
 settings! {
     /// The file system of paths that name none: a cluster's URL, or `file:///`. The default is the local cluster.
     DEFAULT_FS: Option<String> = "fs.defaultFS", default "", was ["fs.default.name"];
+    /// The master's HTTP port, as `HOST:PORT`: for `start`, and for reaching an `hdfs://` cluster on another host.
+    HTTP_ADDRESS: Option<String> = "dfs.namenode.http-address", default "", was ["dfs.http.address"];
+    /// A file with the secret of the cluster that `fs.defaultFS` or `--master` names.
+    SECRET_FILE: Option<String> = "minidfs.secret.file", default "";
+    /// How long a command or task keeps trying while the master restarts.
+    PATIENCE: Duration = "minidfs.client.patience", default "30s";
+    /// How many files `-put`, `-get` and `-cp` move at a time, unless `-t` says otherwise.
+    TRANSFERS: NonZero<usize> = "minidfs.shell.transfers", default "64";
 }
