@@ -1,0 +1,142 @@
+//! The DataNode's one port, which speaks Hadoop's data-transfer protocol.
+//!
+//! Each connection has a thread of its own, so it may wait for the disk without holding up another, and a packet is
+//! received, checked and stored while it is still in one core's cache. Every operation must show a block token.
+
+mod block_checksum;
+mod receive;
+mod send;
+
+use std::{
+    convert::Infallible,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
+    time::{Duration, SystemTime},
+};
+
+use minidfs_protocol::{
+    ErrorKind, Result,
+    gate::Gate,
+    messages::namenode::Block,
+    transfer::{
+        BlockAccess, BlockToken, Connection, Operation,
+        wire::{self, Response, Stage},
+    },
+};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::Semaphore,
+};
+
+use crate::{Node, copy};
+
+/// As in HDFS. Further connections wait until one ends.
+const MAX_CONNECTIONS: usize = 4096;
+/// How long a connection may wait before its next operation. Hadoop's clients keep an idle one for 3 seconds.
+const OPERATION_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a client may pause within an operation. Writers send an empty packet far more often.
+const CLIENT_TIMEOUT: Duration = Duration::from_mins(8);
+
+pub async fn accept(node: &Arc<Node>, listener: TcpListener, gate: Gate) -> Infallible {
+    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    loop {
+        let place = places.clone().acquire_owned().await;
+        match listener.accept().await.and_then(|(socket, _)| socket.into_std()) {
+            Ok(socket) => {
+                let (shared, gate) = (node.clone(), gate.clone());
+                on_own_thread(node, async move || {
+                    if let Err(error) = serve(&shared, socket, &gate).await {
+                        tracing::debug!("closing a connection: {error}");
+                    }
+                    drop(place);
+                });
+            }
+            Err(error) => {
+                // Most likely there are no file handles left, and some will come back.
+                tracing::warn!("cannot accept a connection: {error}");
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        }
+    }
+}
+
+/// Runs work that both waits for sockets and blocks on the disk, until it ends or the DataNode stops.
+pub fn on_own_thread(node: &Node, work: impl AsyncFnOnce() + Send + 'static) {
+    let shutdown = node.shutdown.clone();
+    let started = std::thread::Builder::new().name("transfer".to_owned()).spawn(move || {
+        match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+            Ok(runtime) => drop(runtime.block_on(shutdown.run_until_cancelled(work()))),
+            Err(error) => tracing::warn!("cannot start a transfer: {error}"),
+        }
+    });
+    if let Err(error) = started {
+        tracing::warn!("cannot start a transfer: {error}");
+    }
+}
+
+async fn serve(node: &Arc<Node>, socket: std::net::TcpStream, _gate: &Gate) -> Result<()> {
+    let mut connection = Connection::new(TcpStream::from_std(socket)?, CLIENT_TIMEOUT)?;
+    loop {
+        connection.input.timeout = OPERATION_TIMEOUT;
+        let operation = connection.input.operation().await?;
+        let _counted = Transfer::begin(node);
+        let answer = match operation {
+            Operation::WriteBlock => {
+                let request = connection.input.message().await?;
+                return receive::receive_block(node, connection, request).await;
+            }
+            Operation::ReadBlock => {
+                let request = connection.input.message().await?;
+                send::send_block(node, &mut connection, request).await?;
+                continue;
+            }
+            Operation::BlockChecksum => block_checksum::answer(node, &connection.input.message().await?),
+            Operation::TransferBlock => transfer_block(node, &connection.input.message().await?).await,
+            Operation::VisibleLength => visible_length(node, &connection.input.message().await?),
+        };
+        connection.output.message(&answer.unwrap_or_else(|error| Response::refusal(&error))).await?;
+    }
+}
+
+/// The block that an operation is about, if its token allows the access.
+fn authorize(node: &Node, header: &wire::BaseHeader, access: BlockAccess) -> Result<Block> {
+    let block = Block::from(&header.block);
+    let token = header.token.as_ref().map(BlockToken::from).unwrap_or_default();
+    token.check(&node.secret, block.id, access, SystemTime::now())?;
+    Ok(block)
+}
+
+async fn transfer_block(node: &Node, request: &wire::TransferBlock) -> Result<Response> {
+    let block = authorize(node, &request.header.base, BlockAccess::Write)?;
+    let mut targets = Vec::new();
+    for target in &request.targets {
+        targets.push(node.peer(target).await?);
+    }
+    copy::send_replica(node, block, &targets, Stage::TransferUnfinished).await?;
+    Ok(Response::success())
+}
+
+fn visible_length(node: &Node, header: &wire::BaseHeader) -> Result<Response> {
+    match node.store.visible_length(authorize(node, header, BlockAccess::Read)?) {
+        Err(error) if error.kind == ErrorKind::NotFound => Ok(Response::success()),
+        length => Ok(Response { visible_length: Some(length?), ..Response::success() }),
+    }
+}
+
+/// Counts as load for as long as it lives. The NameNode places blocks away from busy nodes.
+pub struct Transfer<'a>(&'a AtomicU32);
+
+impl<'a> Transfer<'a> {
+    pub fn begin(node: &'a Node) -> Self {
+        node.active_transfers.fetch_add(1, Ordering::Relaxed);
+        Self(&node.active_transfers)
+    }
+}
+
+impl Drop for Transfer<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,217 @@
+//! One node's part in a write pipeline. Two loops run side by side.
+//!
+//! The first takes a packet from upstream, checks its CRCs, passes it downstream and stores it. Passing it on comes
+//! first, so all the nodes write, and at the end sync, at the same time. The second waits for downstream's ack of
+//! each stored packet, and sends it upstream with this node's own status in front.
+//!
+//! A node that fails, or sees the next one fail, says so in an ack and stops. Repair is the writer's work.
+
+use std::{convert::Infallible, future::pending, sync::Arc, time::Duration};
+
+use minidfs_protocol::{
+    Error, Result, bail, error,
+    ids::{BlockId, GenerationStamp},
+    messages::namenode::Block,
+    transfer::{
+        BlockAccess, Checksum, Connection, Input, Operation, Output, Packet, pipeline_timeout,
+        wire::{self, Ack, Response, Stage, Status},
+    },
+};
+use tokio::sync::mpsc;
+
+use super::{CLIENT_TIMEOUT, authorize};
+use crate::{
+    Node,
+    store::{Claim, ReplicaWriter, State},
+};
+
+/// The most stored packets that may await their ack. Java's writer has 80 on their way.
+const MAX_UNACKNOWLEDGED: usize = 256;
+/// How long the last ack waits for the NameNode to hear of the replica. One that is away hears of it later.
+const REPORT_WAIT: Duration = Duration::from_secs(3);
+
+/// A packet that this node has dealt with.
+struct Handled {
+    sequence: i64,
+    end_in_block: u64,
+    last: bool,
+    outcome: Result<()>,
+}
+
+struct Receiver<'a> {
+    node: &'a Node,
+    id: BlockId,
+    writer: ReplicaWriter,
+    checksum: Checksum,
+    /// The replica's state after the last packet.
+    final_state: State,
+}
+
+pub async fn receive_block(node: &Arc<Node>, mut upstream: Connection, request: wire::WriteBlock) -> Result<()> {
+    let (mut receiver, downstream) = match set_up(node, &request).await {
+        Ok(ready) => ready,
+        Err(refusal) => return upstream.output.message(&*refusal).await,
+    };
+    upstream.input.timeout = CLIENT_TIMEOUT;
+    let (id, claim) = (receiver.id, receiver.writer.claim());
+    let outcome = async {
+        upstream.output.message(&Response::success()).await?;
+        if request.stage == Stage::CloseRecovery as i32 {
+            return Ok(());
+        }
+        let (down_input, down_output) = downstream.map(|down| (down.input, down.output)).unzip();
+        let (handled, awaiting_ack) = mpsc::channel(MAX_UNACKNOWLEDGED);
+        tokio::select! {
+            Err(error) = receiver.receive(&mut upstream.input, down_output, handled) => Err(error),
+            outcome = acknowledge(&claim, awaiting_ack, down_input, &mut upstream.output) => outcome,
+        }
+    }
+    .await;
+    drop(receiver);
+    if let Err(error) = &outcome {
+        tracing::info!("the pipeline of {id} broke: {error}");
+        // If the writer never comes back for the replica, the NameNode must know that it is here to delete it.
+        node.reports.changed([id]);
+        // Hanging up on a sender could discard the ack that tells it who failed.
+        upstream.input.timeout = Duration::from_secs(1);
+        while Packet::receive(&mut upstream.input).await.is_ok() {}
+    }
+    outcome
+}
+
+/// Opens the replica, and the rest of the pipeline. The error is the refusal to send upstream.
+async fn set_up<'a>(
+    node: &'a Node,
+    request: &wire::WriteBlock,
+) -> Result<(Receiver<'a>, Option<Connection>), Box<Response>> {
+    let own_fault = |error: Error| Response::refusal(&error);
+    let next_fault = |mut refusal: Response| {
+        if refusal.first_bad_link().is_empty() {
+            refusal.first_bad_link = Some(request.targets[0].link_name());
+        }
+        refusal
+    };
+    let block = authorize(node, &request.header.base, BlockAccess::Write).map_err(own_fault)?;
+    let mut downstream = call_next(node, request).await.map_err(own_fault).map_err(next_fault)?;
+    let receiver = Receiver::open(node, block, request).await.map_err(own_fault);
+    if let (Ok(_), Some(downstream)) = (&receiver, &mut downstream) {
+        let response: Response = downstream.input.message().await.unwrap_or_else(own_fault);
+        if response.check().is_err() {
+            node.reports.changed([block.id]);
+            return Err(next_fault(response).into());
+        }
+    }
+    Ok((receiver.inspect_err(|_| drop(node.reports.changed([block.id])))?, downstream))
+}
+
+async fn call_next(node: &Node, request: &wire::WriteBlock) -> Result<Option<Connection>> {
+    let Some((next, rest)) = request.targets.split_first() else { return Ok(None) };
+    let onward = wire::WriteBlock { targets: rest.to_vec(), ..request.clone() };
+    let timeout = pipeline_timeout(node.socket_timeout, request.targets.len());
+    Connection::request(node.peer(next).await?.address, timeout, Operation::WriteBlock, &onward).await.map(Some)
+}
+
+impl<'a> Receiver<'a> {
+    async fn open(node: &'a Node, block: Block, request: &wire::WriteBlock) -> Result<Self> {
+        let Ok(stage) = Stage::try_from(request.stage) else { bail!(Unsupported, "unknown stage {}", request.stage) };
+        let checksum = Checksum::try_from(request.checksum)?;
+        let new_stamp = GenerationStamp(request.latest_generation_stamp);
+        let reopen = |lengths| node.watch_for_damage(block, node.store.reopen(block, new_stamp, lengths));
+        let writer = match stage {
+            Stage::Create if !request.header.client_name.is_empty() => {
+                node.store.create(block, checksum, State::BeingWritten)
+            }
+            Stage::Create | Stage::TransferUnfinished => node.store.create(block, checksum, State::Temporary),
+            Stage::Append | Stage::AppendRecovery | Stage::CloseRecovery => reopen(block.length..=block.length),
+            Stage::StreamingRecovery => reopen(request.min_bytes_received..=request.max_bytes_received),
+        }?;
+        let final_state = if stage == Stage::TransferUnfinished { State::BeingWritten } else { State::Finalized };
+        let mut receiver = Self { node, id: block.id, writer, checksum, final_state };
+        if stage == Stage::CloseRecovery {
+            // All the data had been acknowledged, so no packet follows.
+            receiver.finish().await?;
+        }
+        Ok(receiver)
+    }
+
+    /// Ends only if upstream fails. After the last packet or a fault here, the other loop has the last word.
+    async fn receive(
+        &mut self,
+        upstream: &mut Input,
+        mut downstream: Option<Output>,
+        handled: mpsc::Sender<Handled>,
+    ) -> Result<Infallible> {
+        loop {
+            let packet = Packet::receive(upstream).await?;
+            let mut outcome = self.checksum.verify(&packet.data, &packet.crcs, packet.offset_in_block);
+            let mut passed_on = true;
+            if outcome.is_ok() {
+                if let Some(downstream) = &mut downstream {
+                    passed_on = packet.send(downstream).await.is_ok();
+                }
+                outcome = self.store(&packet).await;
+            }
+            let go_on = outcome.is_ok() && passed_on && !packet.last;
+            let Packet { sequence, last, .. } = packet;
+            let _ = handled.send(Handled { sequence, end_in_block: packet.end_in_block(), last, outcome }).await;
+            if !go_on {
+                return pending().await;
+            }
+            // Packets may be waiting without end, and the acks need their turn.
+            tokio::task::yield_now().await;
+        }
+    }
+
+    async fn store(&mut self, packet: &Packet) -> Result<()> {
+        if packet.sequence == Packet::HEARTBEAT {
+            return Ok(());
+        }
+        self.writer.write(packet, self.checksum)?;
+        match packet {
+            Packet { last: true, .. } => self.finish().await,
+            Packet { sync: true, .. } => self.writer.sync(),
+            _ => Ok(()),
+        }
+    }
+
+    /// Reporting before the last ack means that the writer can close its file at once.
+    async fn finish(&mut self) -> Result<()> {
+        self.writer.finish(self.final_state)?;
+        let told = self.node.reports.changed([self.id]);
+        let _ = tokio::time::timeout(REPORT_WAIT.min(self.node.socket_timeout / 2), told).await;
+        Ok(())
+    }
+}
+
+async fn acknowledge(
+    claim: &Claim,
+    mut handled: mpsc::Receiver<Handled>,
+    mut downstream: Option<Input>,
+    upstream: &mut Output,
+) -> Result<()> {
+    while let Some(Handled { sequence, end_in_block, last, outcome }) = handled.recv().await {
+        let failed =
+            |error: Error| Ack { sequence, replies: vec![Status::from(&error).into()], message: Some(error.message) };
+        let mut ack = match (&outcome, &mut downstream) {
+            (Ok(()), Some(downstream)) => match downstream.message::<Ack>().await {
+                Ok(ack) if ack.sequence == sequence => ack,
+                Ok(ack) => failed(error!(Io, "packet {} was acknowledged out of turn", ack.sequence)),
+                Err(error) => failed(error),
+            },
+            _ => Ack { sequence, ..Ack::default() },
+        };
+        let all_have_it = ack.replies.iter().all(|reply| *reply == Status::Success as i32);
+        match outcome.and_then(|()| claim.acknowledge(if all_have_it { end_in_block } else { 0 })) {
+            Ok(()) => ack.replies.insert(0, Status::Success.into()),
+            Err(error) => ack = failed(error),
+        }
+        upstream.message(&ack).await?;
+        if let Some(cause) = ack.message {
+            bail!(Io, "{cause}");
+        }
+        if last {
+            break;
+        }
+    }
+    Ok(())
+}
