@@ -1,0 +1,130 @@
+//! From what the user typed to the files that a job reads.
+//!
+//! A folder stands for the files in it. Names that start with `_` or `.` are passed over, which is how one job's output
+//! folder, with its `_SUCCESS`, can be the next job's input. A hidden file that is named outright is read.
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use minidfs_client::{BlockLocation, Session, Status, glob::has_wildcard};
+use minidfs_protocol::{Result, Settings, bail, settings::formats};
+
+use crate::Files;
+
+/// Files that a glob matched are located this many at a time.
+const LOOKUPS_AT_ONCE: usize = 8;
+
+/// All that planning needs to know of a file.
+#[derive(Clone, Debug)]
+pub struct InputFile {
+    pub uri: String,
+    pub length: u64,
+    pub block_size: u64,
+    pub blocks: Vec<BlockLocation>,
+}
+
+pub fn list_input(files: &Files, settings: &Settings, inputs: &[String]) -> Result<Vec<InputFile>> {
+    if inputs.is_empty() {
+        bail!(InvalidArgument, "the job has no input path");
+    }
+    files.block_on(async {
+        let mut found = Vec::new();
+        for input in inputs {
+            for status in matches(files.session(), input).await? {
+                add_files(status, settings, &mut found).await?;
+            }
+        }
+        stream::iter(found).map(locate).buffered(LOOKUPS_AT_ONCE).try_collect().await
+    })
+}
+
+/// A name such as `sales [2026], final.csv` is taken as it stands if it matches nothing as a list of globs.
+async fn matches(session: &Session, input: &str) -> Result<Vec<Status>> {
+    match matches_of_list(session, input).await {
+        Ok(found) => Ok(found),
+        Err(error) => session.path(input)?.status().await.ok().flatten().map(|status| vec![status]).ok_or(error),
+    }
+}
+
+async fn matches_of_list(session: &Session, list: &str) -> Result<Vec<Status>> {
+    let mut all = Vec::new();
+    for pattern in split_list(list) {
+        let mut found = session.glob(pattern).await?;
+        if has_wildcard(pattern) {
+            found.retain(|status| !is_hidden(status));
+            if found.is_empty() {
+                bail!(
+                    NotFound,
+                    "Input Pattern {} matches 0 files; names that start with _ or . do not count",
+                    session.path(pattern)?
+                );
+            }
+        } else if found.is_empty() {
+            let path = session.path(pattern)?;
+            let on_disk = !path.is_local() && std::path::Path::new(pattern).exists();
+            let advice = if on_disk { "; it is on the local disk, so copy it in with `minidfs -put`" } else { "" };
+            bail!(NotFound, "Input path does not exist: {path}{advice}");
+        }
+        all.extend(found);
+    }
+    Ok(all)
+}
+
+/// Cuts at the commas that are neither escaped nor inside a glob's braces.
+fn split_list(list: &str) -> impl Iterator<Item = &str> {
+    let (mut depth, mut escaped) = (0u32, false);
+    list.split(move |c| {
+        match (std::mem::take(&mut escaped), c) {
+            (false, '\\') => escaped = true,
+            (false, '{') => depth += 1,
+            (false, '}') => depth = depth.saturating_sub(1),
+            (false, ',') => return depth == 0,
+            _ => {}
+        }
+        false
+    })
+}
+
+fn is_hidden(status: &Status) -> bool {
+    status.path.name().starts_with(['_', '.'])
+}
+
+async fn add_files(status: Status, settings: &Settings, found: &mut Vec<Status>) -> Result<()> {
+    if !status.is_folder {
+        found.push(status);
+        return Ok(());
+    }
+    let recursive = settings.get(formats::RECURSIVE)?;
+    for child in status.path.list_with_blocks().await?.into_iter().filter(|child| !is_hidden(child)) {
+        if !child.is_folder || recursive {
+            Box::pin(add_files(child, settings, found)).await?;
+        } else if !settings.get(formats::IGNORE_SUBFOLDERS)? {
+            let setting = formats::RECURSIVE.entry.name;
+            bail!(
+                InvalidArgument,
+                "Not a file: {}; to read folders inside the input, add -D {setting}=true",
+                child.path
+            );
+        }
+    }
+    Ok(())
+}
+
+async fn locate(status: Status) -> Result<InputFile> {
+    let blocks = match status.blocks {
+        Some(blocks) => blocks,
+        None => status.path.block_locations().await?,
+    };
+    Ok(InputFile { uri: status.path.uri(), length: status.length, block_size: status.block_size, blocks })
+}
+
+#[cfg(test)]
+impl InputFile {
+    /// Block `n` is on the workers `n` and `n + 1`.
+    pub(super) fn example(name: &str, length: u64, block_size: u64) -> Self {
+        let blocks = (0..length.div_ceil(block_size)).map(|n| BlockLocation {
+            offset: n * block_size,
+            length: block_size.min(length - n * block_size),
+            workers: [n, n + 1].map(|n| minidfs_protocol::ids::NodeId(format!("w{n}").into())).into(),
+        });
+        Self { uri: format!("hdfs://master/{name}"), length, block_size, blocks: blocks.collect() }
+    }
+}
