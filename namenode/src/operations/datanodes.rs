@@ -1,0 +1,62 @@
+//! The calls that DataNodes make. The block manager does the work; here we make sure that it is our DataNode.
+//!
+//! A NameNode on the wrong folder would find every replica orphaned, and have it deleted. Two checks prevent that.
+//! A DataNode of another cluster is turned away. One that has seen a transaction which this folder never made is let
+//! in, so that files can be read, but puts the NameNode into safe mode until somebody decides what to keep.
+
+use minidfs_protocol::{Result, bail, messages::namenode::*};
+
+use crate::{Namesystem, User};
+
+impl Namesystem {
+    pub(super) fn register(&mut self, _: &User, call: &Register) -> Result<Registered> {
+        let (name, seen, identity) = (&call.node.id, call.last_transaction, &mut self.identity);
+        if let Some(theirs) = call.cluster_id.as_ref().filter(|&theirs| *theirs != identity.cluster_id) {
+            bail!(
+                InvalidArgument,
+                "{name} holds the blocks of cluster {theirs}, but this master is of {}; start the master on its own \
+                 folder, or the worker on an empty one",
+                identity.cluster_id
+            );
+        }
+        if seen > identity.transaction || identity.skipped.iter().any(|skipped| skipped.contains(&seen)) {
+            tracing::warn!("{name} has seen transaction {seen}, which this folder lacks: entering safe mode");
+            identity.outdated = true;
+        }
+        let session = self.blocks.register(&call.node, call.storage);
+        let (cluster_id, transaction) = (self.identity.cluster_id.clone(), self.pending_transaction());
+        Ok(Registered { cluster_id, block_pool: self.block_pool(), session, transaction })
+    }
+
+    /// Notes that a DataNode is alive. [`Self::commands_for`] gives the answer, now or later.
+    pub fn heartbeat(&mut self, call: &Heartbeat, now: crate::Now) {
+        self.set_time(now);
+        self.blocks.heartbeat(call);
+    }
+
+    /// Pass these on only once the transaction in the reply is durable. Were a replica deleted before the deletion
+    /// of its file is stored, a crash would bring the file back without its data.
+    pub fn commands_for(&mut self, call: &Heartbeat) -> HeartbeatReply {
+        let commands = self.blocks.take_commands(&call.node, call.session);
+        HeartbeatReply { commands, transaction: self.pending_transaction() }
+    }
+
+    pub(super) fn block_report(&mut self, _: &User, call: &BlockReport) -> Result<bool> {
+        Ok(self.blocks.report(call))
+    }
+
+    pub(super) fn replica_stopped(&mut self, _: &User, call: &ReplicaStopped) -> Result<()> {
+        self.blocks.replica_stopped(call);
+        Ok(())
+    }
+
+    pub(super) fn report_bad_block(&mut self, _: &User, call: &ReportBadBlock) -> Result<()> {
+        self.blocks.mark_corrupt(call.block, &call.node);
+        Ok(())
+    }
+
+    pub(super) fn declare_dead(&mut self, _: &User, call: &DeclareDataNodeDead) -> Result<()> {
+        self.blocks.declare_dead(self.known_node(&call.node)?);
+        Ok(())
+    }
+}

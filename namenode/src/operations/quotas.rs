@@ -1,0 +1,119 @@
+//! How much a folder holds, and how much it may.
+//!
+//! Every folder keeps a running total of what lies below it, so `-du`, `-count` and a check of quotas need no walk.
+//! A name quota counts files and folders, the folder itself too. A space quota counts every replica, and counts a
+//! block that is being written as a full one, since nobody knows yet where it will end.
+
+use std::collections::BTreeSet;
+
+use minidfs_protocol::{Result, bail, ids::InodeId, messages::namenode::*};
+
+use crate::{
+    Namesystem, User,
+    namespace::{NOW, Version, adjusted},
+};
+
+/// As HDFS writes sizes in its messages: `1 MB`, `1.50 KB`, `12 B`.
+fn in_units(bytes: u64) -> String {
+    let power = bytes.max(1).ilog2() / 10;
+    let (unit, prefix) = (1u64 << (10 * power), ["", "K", "M", "G", "T", "P", "E"][power as usize]);
+    if bytes.is_multiple_of(unit) {
+        format!("{} {prefix}B", bytes / unit)
+    } else {
+        format!("{:.2} {prefix}B", bytes as f64 / unit as f64)
+    }
+}
+
+impl Namesystem {
+    /// Fails unless `below` and the folders above it have room for more names and space. When something is `moved`
+    /// there, the folders that already hold it gain nothing.
+    pub(super) fn check_quotas(&self, below: InodeId, moved: Option<InodeId>, names: u64, space: u64) -> Result<()> {
+        for (id, inode) in self.namespace.ancestry(below) {
+            let (name_quota, space_quota) = (inode.attributes.name_quota, inode.attributes.space_quota);
+            let holds_it = |moved| self.namespace.ancestry(moved).any(|(above, _)| above == id);
+            if name_quota.or(space_quota).is_none() || moved.is_some_and(holds_it) {
+                continue;
+            }
+            let usage = self.namespace.usage(id);
+            let (count, consumed) = (usage.files + usage.folders + names, usage.space.saturating_add(space));
+            if let Some(quota) = name_quota.filter(|&quota| names > 0 && count > quota) {
+                bail!(
+                    NameQuotaExceeded,
+                    "The NameSpace quota (directories and files) of directory {} is exceeded: quota={quota} file count={}",
+                    self.name_of(id),
+                    count
+                );
+            }
+            if let Some(quota) = space_quota.filter(|&quota| space > 0 && consumed > quota) {
+                bail!(
+                    SpaceQuotaExceeded,
+                    "The DiskSpace quota of {} is exceeded: quota = {quota} B = {} but diskspace consumed = {consumed} B = {}",
+                    self.name_of(id),
+                    in_units(quota),
+                    in_units(consumed)
+                );
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn set_quota(&mut self, user: &User, call: &SetQuota) -> Result<()> {
+        self.require_superuser(user)?;
+        let folder = self.existing_folder(&self.resolve_to_change(user, &call.path, "set quota on")?)?;
+        if call.names == QuotaChange::Set(0) {
+            bail!(
+                InvalidArgument,
+                "Invalid values for quota : 0; a folder counts itself, so its name quota is 1 or more"
+            );
+        }
+        self.namespace.edit_attributes(folder.id, |attributes| {
+            for (quota, change) in [(&mut attributes.name_quota, call.names), (&mut attributes.space_quota, call.space)]
+            {
+                match change {
+                    QuotaChange::Keep => {}
+                    QuotaChange::Clear => *quota = None,
+                    QuotaChange::Set(limit) => *quota = Some(limit),
+                }
+            }
+        });
+        Ok(())
+    }
+
+    pub(super) fn content_summary(&self, user: &User, call: &GetContentSummary) -> Result<ContentSummary> {
+        let at = self.resolve(user, &call.path)?;
+        let top = at.existing("File")?;
+        let attributes = &self.namespace.found(top).attributes;
+        let (total, snapshots) = if top.at == NOW {
+            self.require_listable(user, top.id)?;
+            let snapshots = self.kept_by_snapshots(top.id);
+            (adjusted(self.namespace.usage(top.id), Usage::default(), snapshots), snapshots)
+        } else {
+            let (mut total, mut stack) = (Usage::default(), vec![top]);
+            while let Some(version) = stack.pop() {
+                let inode = self.namespace.found(version);
+                if inode.is_folder() {
+                    self.require_of(user, version, READ | EXECUTE, || at.path.to_string())?;
+                    stack.extend(self.namespace.children_after(version, ""));
+                }
+                total = adjusted(total, Usage::default(), inode.own_usage());
+            }
+            (total, Usage::default())
+        };
+        Ok(ContentSummary { total, snapshots, name_quota: attributes.name_quota, space_quota: attributes.space_quota })
+    }
+
+    /// What was deleted from below a folder, but lives on in snapshots.
+    fn kept_by_snapshots(&self, top: InodeId) -> Usage {
+        let (mut kept, mut counted) = (Usage::default(), BTreeSet::new());
+        for (&(id, since), old) in self.namespace.history.versions.iter().rev() {
+            let was_below = |at| self.namespace.lies_below(top, Version { id, at });
+            if !self.namespace.is_linked(id)
+                && self.namespace.seen_in(id, since..old.until).is_some_and(was_below)
+                && counted.insert(id)
+            {
+                kept = adjusted(kept, Usage::default(), old.inode.own_usage());
+            }
+        }
+        kept
+    }
+}

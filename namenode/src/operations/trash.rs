@@ -1,0 +1,50 @@
+//! Emptying the trash.
+//!
+//! The shell "deletes" by moving into `/user/NAME/.Trash/Current`. At each checkpoint the NameNode renames that folder
+//! after the time, as in `270104113000`, and deletes the checkpoints that are older than `fs.trash.interval`.
+
+use jiff::civil::DateTime;
+use minidfs_protocol::{DfsPath, Result, messages::namenode::*};
+
+use crate::{
+    Namesystem, User,
+    namespace::{ROOT, Version},
+};
+
+const CHECKPOINT_NAME: &str = "%y%m%d%H%M%S";
+
+impl Namesystem {
+    pub(crate) fn empty_trash(&mut self) {
+        let due = self.last_trash_checkpoint + self.config.trash_checkpoint_interval;
+        if self.config.trash_interval.is_zero() || self.now.uptime < due {
+            return;
+        }
+        self.last_trash_checkpoint = self.now.uptime;
+        let Some(homes) = self.namespace.child(Version::now(ROOT), "user") else { return };
+        let cans = self.namespace.children_after(homes, "").filter_map(|home| self.namespace.child(home, ".Trash"));
+        for (can, path) in cans.filter_map(|can| Some((can, self.namespace.path_of(can.id)?))).collect::<Vec<_>>() {
+            if let Err(error) = self.empty_can(can, &path) {
+                tracing::warn!("cannot empty {path}: {error}");
+            }
+        }
+    }
+
+    fn empty_can(&mut self, can: Version, path: &DfsPath) -> Result<()> {
+        let superuser = User { name: self.config.superuser.as_str().into(), groups: Vec::new() };
+        let now = self.local_time().datetime();
+        let names: Vec<_> =
+            self.namespace.children_after(can, "").map(|child| self.namespace.found(child).name.clone()).collect();
+        for name in names {
+            let checkpoint = name.split('-').next().and_then(|time| DateTime::strptime(CHECKPOINT_NAME, time).ok());
+            let age = checkpoint.and_then(|time| std::time::Duration::try_from(now.duration_since(time)).ok());
+            if name == "Current" {
+                // If the shell has made a checkpoint in this very second, the next round takes care of it.
+                let target = path.join(&now.strftime(CHECKPOINT_NAME).to_string())?;
+                self.rename(&superuser, &Rename { source: path.join(&name)?, target, mode: RenameMode::Exact })?;
+            } else if age.is_some_and(|age| age > self.config.trash_interval) {
+                self.delete(&superuser, &Delete { path: path.join(&name)?, recursive: true })?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,1 @@
+//! Tests of the whole state machine, told as stories.
