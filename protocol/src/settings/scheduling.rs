@@ -1,6 +1,6 @@
 //! Settings of the JobTracker and the TaskTrackers.
 
-use std::{num::NonZero, time::Duration};
+use std::{fmt, num::NonZero, time::Duration};
 
 use super::{ByteSize, SettingValue, settings};
 
@@ -52,13 +52,15 @@ pub enum PolicyName {
     Delay,
 }
 
+impl fmt::Display for PolicyName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
 impl SettingValue for PolicyName {
     fn parse(text: &str) -> Result<Self, String> {
-        match text.trim() {
-            "blind" => Ok(Self::Blind),
-            "greedy" => Ok(Self::Greedy),
-            "delay" => Ok(Self::Delay),
-            _ => Err("delay, greedy or blind".to_owned()),
-        }
+        let named = [Self::Blind, Self::Greedy, Self::Delay].into_iter().find(|name| name.to_string() == text.trim());
+        named.ok_or_else(|| "delay, greedy or blind".to_owned())
     }
 }

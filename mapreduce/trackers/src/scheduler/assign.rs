@@ -12,7 +12,10 @@ use minidfs_protocol::{
         trackers::{AttemptReport, AttemptState, Locality},
     },
 };
-use rand::{RngExt, seq::SliceRandom};
+use rand::{
+    RngExt,
+    seq::{SliceRandom, index},
+};
 
 use super::{
     Action, Choice, Offer, Scheduler, Time,
@@ -31,7 +34,7 @@ impl Scheduler {
         if let Some(running) = job.queued_with.take() {
             self.map_queue.remove(&(running, id));
         }
-        if job.has_waiting(TaskKind::Map) {
+        if job.wants_any_slot() {
             job.queued_with = Some(job.busy.map);
             self.map_queue.insert((job.busy.map, id));
         }
@@ -42,44 +45,69 @@ impl Scheduler {
         }
     }
 
-    /// Offers one worker's free map slots to all the jobs.
+    /// Offers one worker's free map slots to the jobs, in the order of their claims.
     pub(super) fn fill_map_slots(&mut self, worker: &NodeId, now: Time) {
         while self.workers.with_idle_map_slot.contains(worker) {
-            let taken = self.map_queue.iter().find_map(|(_, id)| {
+            let local: BTreeSet<_> = (self.jobs_by_holder.get(worker).into_iter().flatten())
+                .map(|id| &self.jobs[id])
+                .filter(|job| job.is_working() && job.pending_maps.is_local_to(worker))
+                .map(|job| (job.busy.map, job.id))
+                .collect();
+            let mut offered = Vec::new();
+            let taken = self.map_queue.union(&local).find_map(|(_, id)| {
+                offered.push(*id);
                 let job = self.jobs.get_mut(id).expect("only running jobs are queued");
                 offer(job, worker, &self.workers, &mut self.wakeups, now)
             });
+            offered.into_iter().for_each(|id| self.requeue(id));
             let Some(map) = taken else { return };
             self.launch(map, worker, now);
         }
     }
 
-    /// Offers all the idle map slots to one job: one of each worker's in turn, which spreads the job out.
+    /// Offers the idle map slots to one job, in rounds of one slot from each worker, which spreads the job out.
     pub(super) fn offer_idle_slots(&mut self, id: JobId, now: Time) {
         let Some(job) = self.jobs.get_mut(&id) else { return };
-        if !std::mem::take(&mut job.wants_offers) || !job.has_waiting(TaskKind::Map) {
+        if !std::mem::take(&mut job.wants_offers) {
             return;
         }
-        let mut round: Vec<NodeId> = self.workers.with_idle_map_slot.iter().cloned().collect();
-        round.shuffle(&mut self.random);
-        while !round.is_empty() {
-            for worker in std::mem::take(&mut round) {
-                let job = self.jobs.get_mut(&id).expect("a launch ends no job");
-                if !job.has_waiting(TaskKind::Map) {
-                    return;
-                }
-                if let Some(map) = offer(job, &worker, &self.workers, &mut self.wakeups, now) {
-                    self.launch(map, &worker, now);
-                    round.extend(self.workers.with_idle_map_slot.get(&worker).cloned());
-                }
+        // A small job is often content with the first few, and a cluster may have thousands.
+        let idle = &self.workers.with_idle_map_slot;
+        let few = idle.len().min(job.pending_maps.len() + job.stage(TaskKind::Map).ready.len());
+        let round = index::sample(&mut self.random, idle.len(), few).into_iter().map(|at| idle[at].clone()).collect();
+        self.offer_round(id, round, now);
+        while self.jobs[&id].has_waiting(TaskKind::Map) {
+            let (job, idle) = (&self.jobs[&id], &self.workers.with_idle_map_slot);
+            let mut round: Vec<NodeId> = if job.wants_any_slot() {
+                idle.iter().cloned().collect()
+            } else {
+                job.pending_maps.workers().into_iter().filter(|holder| idle.contains(*holder)).cloned().collect()
+            };
+            round.shuffle(&mut self.random);
+            if !self.offer_round(id, round, now) {
+                break;
             }
         }
+        self.requeue(id);
+    }
+
+    /// Says whether the job took any slot.
+    fn offer_round(&mut self, id: JobId, round: Vec<NodeId>, now: Time) -> bool {
+        let mut took_any = false;
+        for worker in round {
+            let job = self.jobs.get_mut(&id).expect("a launch ends no job");
+            if let Some(map) = offer(job, &worker, &self.workers, &mut self.wakeups, now) {
+                self.launch(map, &worker, now);
+                took_any = true;
+            }
+        }
+        took_any
     }
 
     /// A reduce reads from every map, so no worker is nearer than another. A job whose maps are done goes first.
     pub(super) fn assign_reduces(&mut self, now: Time) {
         while !self.reduce_queue.is_empty() {
-            let mut queue: Vec<&Job> = self.reduce_queue.iter().map(|id| &self.jobs[id]).collect();
+            let mut queue: Vec<&Job> = self.reduce_queue.iter().map(|id| &*self.jobs[id]).collect();
             queue.sort_by_key(|job| (!job.stage(TaskKind::Map).is_done(), job.busy.reduce));
             let first = queue[0].id;
             let reduces: Vec<TaskId> = queue
@@ -151,7 +179,7 @@ impl Scheduler {
         count(&mut job.busy, task.kind, 1);
         self.workers.occupy(worker, task.kind, 1);
         if nearness == Some(Locality::NodeLocal) && self.workers.with_idle_map_slot.is_empty() {
-            job.passing_since = None;
+            (job.passing_since, job.local_only_until) = (None, None);
         }
         self.actions.push(Action::Launch { worker: worker.clone(), attempt: id, work: job.work(task) });
         self.requeue(task.job);
@@ -166,12 +194,13 @@ fn offer(
     wakeups: &mut BTreeSet<(Time, JobId)>,
     now: Time,
 ) -> Option<TaskId> {
-    if job.avoids(worker, workers) {
+    if !job.is_working() || job.avoids(worker, workers) {
         return None;
     }
     let mut ready = job.stage(TaskKind::Map).ready.iter().map(|index| job.task_id(TaskKind::Map, *index));
     let ready = ready.find(|map| job.may_run(*map, worker, workers));
-    if ready.is_some() || job.pending_maps.is_empty() {
+    let unwanted = job.local_only_until.is_some() && !job.pending_maps.is_local_to(worker);
+    if ready.is_some() || job.pending_maps.is_empty() || unwanted {
         return ready;
     }
     let offer = Offer {
@@ -182,16 +211,17 @@ fn offer(
         pending: &job.pending_maps,
         splits: &job.splits,
     };
-    match job.rules.policy.choose(&offer) {
-        Choice::Run(candidate) => Some(job.task_id(TaskKind::Map, candidate.map)),
-        Choice::Wait(wait) => {
-            job.passing_since.get_or_insert(now);
-            let due = now.saturating_add(wait.max(SHORTEST_WAIT));
-            if job.wakeup.is_none_or(|set| set <= now || due < set) {
-                job.wakeup = Some(due);
-                wakeups.insert((due, job.id));
-            }
-            None
-        }
+    let (wait, local_only) = match job.rules.policy.choose(&offer) {
+        Choice::Run(candidate) => return Some(job.task_id(TaskKind::Map, candidate.map)),
+        Choice::Wait(wait) => (wait, false),
+        Choice::WaitForLocal(wait) => (wait, true),
+    };
+    let due = now.saturating_add(wait.max(SHORTEST_WAIT));
+    job.passing_since.get_or_insert(now);
+    job.local_only_until = local_only.then_some(due);
+    if local_only || job.wakeup.is_none_or(|set| set <= now || due < set) {
+        job.wakeup = Some(due);
+        wakeups.insert((due, job.id));
     }
+    None
 }

@@ -133,6 +133,9 @@ impl Scheduler {
                     job.set_aside.iter().for_each(|worker| self.workers.strike(worker, now));
                 }
                 let job = self.jobs.remove(&id).expect("it was just there");
+                for holder in job.splits.iter().flat_map(|split| &split.workers) {
+                    self.jobs_by_holder.entry(holder.clone()).or_default().remove(&id);
+                }
                 return self.actions.push(Action::JobEnded(Box::new(job.into_report(now))));
             }
         };

@@ -51,6 +51,8 @@ pub struct Job {
     pub set_aside: BTreeSet<NodeId>,
     pub passing_since: Option<Time>,
     pub wakeup: Option<Time>,
+    /// While set, its policy wants only node-local slots.
+    pub local_only_until: Option<Time>,
     /// It may now take a slot that it was not offered, or let pass.
     pub wants_offers: bool,
     /// Its key in the map queue, while it is there.
@@ -130,6 +132,7 @@ impl Job {
             set_aside: BTreeSet::new(),
             passing_since: None,
             wakeup: None,
+            local_only_until: None,
             wants_offers: true,
             queued_with: None,
         };
@@ -226,6 +229,12 @@ impl Job {
     pub fn has_waiting(&self, kind: TaskKind) -> bool {
         let for_policy = kind == TaskKind::Map && !self.pending_maps.is_empty();
         self.is_working() && (for_policy || !self.stage(kind).ready.is_empty())
+    }
+
+    /// Whether every free map slot is worth offering to it.
+    pub fn wants_any_slot(&self) -> bool {
+        self.has_waiting(TaskKind::Map)
+            && (self.local_only_until.is_none() || !self.stage(TaskKind::Map).ready.is_empty())
     }
 
     pub fn reduces_may_start(&self) -> bool {

@@ -78,11 +78,13 @@ pub enum Action {
 
 pub struct Scheduler {
     workers: Workers,
-    jobs: BTreeMap<JobId, Job>,
+    jobs: BTreeMap<JobId, Box<Job>>,
     random: StdRng,
     actions: Vec<Action>,
     /// The jobs with a map to run, by how many they have running. The first has the best claim to a free slot.
     map_queue: BTreeSet<(u32, JobId)>,
+    /// The jobs with a split on each worker. One that waits for a local slot leaves the queue, and is found here.
+    jobs_by_holder: foldhash::HashMap<NodeId, BTreeSet<JobId>>,
     /// The jobs with a reduce that may start.
     reduce_queue: BTreeSet<JobId>,
     /// When to offer the free slots again to a job that chose to wait.
@@ -100,6 +102,7 @@ impl Scheduler {
             random,
             actions: Vec::new(),
             map_queue: BTreeSet::new(),
+            jobs_by_holder: Default::default(),
             reduce_queue: BTreeSet::new(),
             wakeups: BTreeSet::new(),
             changed_jobs: BTreeSet::new(),
@@ -116,7 +119,10 @@ impl Scheduler {
 
     pub fn submit(&mut self, new: NewJob, now: Time) {
         let id = new.id;
-        self.jobs.insert(id, Job::new(new, &self.workers, now));
+        for holder in new.splits.iter().flat_map(|split| &split.workers) {
+            self.jobs_by_holder.entry(holder.clone()).or_default().insert(id);
+        }
+        self.jobs.insert(id, Box::new(Job::new(new, &self.workers, now)));
         self.changed_jobs.insert(id);
     }
 
@@ -142,6 +148,7 @@ impl Scheduler {
         while let Some(&(_, id)) = self.wakeups.first().filter(|(due, _)| *due <= now) {
             self.wakeups.pop_first();
             if let Some(job) = self.jobs.get_mut(&id) {
+                job.local_only_until.take_if(|until| *until <= now);
                 job.wants_offers = true;
                 self.changed_jobs.insert(id);
             }

@@ -49,6 +49,15 @@ impl PendingMaps {
         self.all.iter().copied()
     }
 
+    /// The workers that hold the split of some waiting map, by name.
+    pub fn workers(&self) -> BTreeSet<&NodeId> {
+        self.by_worker.iter().filter(|(_, maps)| !maps.is_empty()).map(|(worker, _)| worker).collect()
+    }
+
+    pub fn is_local_to(&self, worker: &NodeId) -> bool {
+        self.by_worker.get(worker).is_some_and(|maps| !maps.is_empty())
+    }
+
     pub fn nearest(&self, worker: &NodeId, rack: &RackId) -> Candidate {
         let first = |maps: Option<&BTreeSet<u32>>, locality| Some(Candidate { map: *maps?.first()?, locality });
         first(self.by_worker.get(worker), Locality::NodeLocal)

@@ -7,7 +7,7 @@
 //! come free is seldom one of them. But on a busy cluster slots come free all the time, and a job that lets a few
 //! pass soon meets a local one. That is delay scheduling (Zaharia and others, EuroSys 2010).
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use minidfs_protocol::{
     ids::{NodeId, RackId},
@@ -20,10 +20,18 @@ pub trait Policy: Send + Sync {
     fn choose(&self, offer: &Offer) -> Choice;
 }
 
+impl Policy for Arc<dyn Policy> {
+    fn choose(&self, offer: &Offer) -> Choice {
+        self.as_ref().choose(offer)
+    }
+}
+
 pub enum Choice {
     Run(Candidate),
     /// Let this slot pass. Others are offered as they come free, and all idle ones again after this long.
     Wait(Duration),
+    /// The same, but until then only node-local slots are offered, which spares a large cluster a great many offers.
+    WaitForLocal(Duration),
 }
 
 /// A map that waits to run, and how near the offered slot is to its split.
@@ -88,12 +96,11 @@ pub struct Delay(pub Duration);
 
 impl Policy for Delay {
     fn choose(&self, offer: &Offer) -> Choice {
-        let nearest = offer.nearest();
-        let patience = match nearest.locality {
-            Locality::NodeLocal => Duration::ZERO,
-            Locality::RackLocal => self.0,
-            Locality::OffRack => self.0 * 2,
-        };
-        if offer.waited >= patience { Choice::Run(nearest) } else { Choice::Wait(patience - offer.waited) }
+        let (nearest, waited, delay) = (offer.nearest(), offer.waited, self.0);
+        match nearest.locality {
+            Locality::RackLocal | Locality::OffRack if waited < delay => Choice::WaitForLocal(delay - waited),
+            Locality::OffRack if waited < delay * 2 => Choice::Wait(delay * 2 - waited),
+            _ => Choice::Run(nearest),
+        }
     }
 }

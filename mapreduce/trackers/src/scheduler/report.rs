@@ -30,16 +30,16 @@ impl Scheduler {
     }
 
     pub fn summaries(&self) -> impl Iterator<Item = JobSummary> {
-        self.jobs.values().map(Job::summary)
+        self.jobs.values().map(|job| job.summary())
     }
 
     /// Changes whenever a job's status has something new for a person to read.
     pub fn version(&self, id: JobId) -> Option<u64> {
-        self.jobs.get(&id).map(Job::version)
+        self.jobs.get(&id).map(|job| job.version())
     }
 
     pub fn status(&self, id: JobId) -> Option<JobStatus> {
-        self.jobs.get(&id).map(Job::status)
+        self.jobs.get(&id).map(|job| job.status())
     }
 
     /// The report has no settings: the scheduler does not keep them.

@@ -3,11 +3,9 @@
 //! Maps and reduces have separate slots. A reduce spends its early life waiting for maps, so if it could take a map's
 //! slot, a cluster full of reduces would wait for ever.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::{collections::BTreeMap, time::Duration};
 
+use indexmap::IndexSet;
 use minidfs_protocol::{
     ids::{NodeId, RackId},
     messages::jobs::{Slots, TaskKind},
@@ -30,7 +28,7 @@ pub struct Worker {
 #[derive(Default)]
 pub struct Workers {
     pub live: BTreeMap<NodeId, Worker>,
-    pub with_idle_map_slot: BTreeSet<NodeId>,
+    pub with_idle_map_slot: IndexSet<NodeId, foldhash::fast::RandomState>,
     /// Until when.
     pub set_aside: BTreeMap<NodeId, Time>,
 }
@@ -55,7 +53,7 @@ impl Workers {
 
     pub fn remove(&mut self, name: &NodeId) {
         self.live.remove(name);
-        self.with_idle_map_slot.remove(name);
+        self.with_idle_map_slot.swap_remove(name);
         self.set_aside.remove(name);
     }
 
@@ -66,7 +64,7 @@ impl Workers {
         if worker.has_room(TaskKind::Map) {
             self.with_idle_map_slot.insert(name.clone());
         } else {
-            self.with_idle_map_slot.remove(name);
+            self.with_idle_map_slot.swap_remove(name);
         }
     }
 
