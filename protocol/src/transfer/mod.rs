@@ -14,6 +14,8 @@ mod connection;
 mod packet;
 mod pipeline;
 pub mod replica_files;
+#[cfg(test)]
+mod tests;
 mod token;
 pub mod wire;
 
