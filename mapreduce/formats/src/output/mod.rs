@@ -27,6 +27,11 @@ pub trait OutputFormat: Send + Sync {
         value_kind: WritableKind,
     ) -> Result<Box<dyn RecordWriter>>;
 
+    /// Whether people read the file. A job's own record types are then written as text, and otherwise as bytes.
+    fn is_text(&self) -> bool {
+        false
+    }
+
     /// Lets the driver refuse bad settings before any task runs.
     fn check(&self, settings: &Settings) -> Result<()> {
         output_codec(settings).map(drop)

@@ -9,7 +9,26 @@ use crate::{Files, Writable, WritableKind};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TextOutput;
 
+impl TextOutput {
+    /// Appends one record's line.
+    #[inline]
+    pub fn write_line(key: Writable, value: Writable, separator: &[u8], line: &mut Vec<u8>) {
+        key.write_text(line);
+        match (key, value) {
+            (Writable::Null, Writable::Null) => return,
+            (Writable::Null, _) | (_, Writable::Null) => {}
+            _ => line.extend_from_slice(separator),
+        }
+        value.write_text(line);
+        line.push(b'\n');
+    }
+}
+
 impl OutputFormat for TextOutput {
+    fn is_text(&self) -> bool {
+        true
+    }
+
     fn create(
         &self,
         files: &Files,
@@ -31,15 +50,7 @@ struct TextWriter {
 
 impl RecordWriter for TextWriter {
     fn write(&mut self, key: Writable, value: Writable) -> Result<()> {
-        let line = &mut self.stream.buffer;
-        key.write_text(line);
-        match (key, value) {
-            (Writable::Null, Writable::Null) => return Ok(()),
-            (Writable::Null, _) | (_, Writable::Null) => {}
-            _ => line.extend_from_slice(&self.separator),
-        }
-        value.write_text(line);
-        line.push(b'\n');
+        TextOutput::write_line(key, value, &self.separator, &mut self.stream.buffer);
         self.stream.write_if_full()
     }
 

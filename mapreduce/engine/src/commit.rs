@@ -1,0 +1,106 @@
+//! Publishes a job's output all at once, or not at all.
+//!
+//! Each attempt writes into a folder of its own, under a hidden staging folder beside the output:
+//!
+//! ```text
+//! /results/.job_…_0001.5d0c9f3a/attempt_…_r_000000_0/part-r-00000
+//! /results/.job_…_0001.5d0c9f3a/output/                             becomes /results/out
+//! ```
+//!
+//! Several attempts of a task may finish, and the JobTracker picks one. The commit task moves the winners' files
+//! together and renames their folder into place. So the output folder is either absent or complete. Hadoop works inside
+//! the output folder instead, and a job that fails there leaves a folder that blocks the next run.
+
+use std::collections::BTreeSet;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use minidfs_client::{FsPath, Session};
+use minidfs_protocol::{
+    ErrorKind, Result, bail, error,
+    messages::jobs::{AttemptId, JobId, TaskKind},
+    settings::engine,
+};
+
+const SUCCESS_FILE: &str = "_SUCCESS";
+/// Calls that are under way together share one sync on the NameNode.
+const PARALLEL_CALLS: usize = 32;
+
+pub struct Staging {
+    output: FsPath,
+    folder: FsPath,
+}
+
+pub fn already_exists(output: &FsPath) -> minidfs_protocol::Error {
+    let name = if output.is_local() { output.as_str().to_owned() } else { output.uri() };
+    error!(AlreadyExists, "Output directory {name} already exists; remove it or name another")
+}
+
+impl Staging {
+    pub fn of(session: &Session, job: JobId) -> Result<Self> {
+        let output = session.settings().get(engine::OUTPUT_FOLDER)?;
+        let output = session.path(&output.ok_or_else(|| error!(InvalidArgument, "the job has no output folder"))?)?;
+        let parent = output.parent().ok_or_else(|| already_exists(&output))?;
+        // Two throw-away clusters may give the same id to jobs that write side by side.
+        let folder = parent.join(&format!(".{job}.{:08x}", crc32fast::hash(output.name().as_bytes())))?;
+        Ok(Self { output, folder })
+    }
+
+    pub fn folder_of(&self, attempt: AttemptId) -> Result<FsPath> {
+        self.folder.join(&attempt.to_string())
+    }
+
+    /// May be run again after a crash at any point.
+    pub async fn commit(&self, winners: &[AttemptId], has_reduces: bool, is_retry: bool) -> Result<()> {
+        let gathered = self.folder.join("output")?;
+        let is_published = is_retry && self.output.status().await?.is_some() && gathered.status().await?.is_none();
+        if !is_published {
+            gathered.mkdirs().await?;
+            let mark = async {
+                if self.folder.session().settings().get(engine::MARK_SUCCESS)? {
+                    gathered.join(SUCCESS_FILE)?.create(true).await?.close().await?;
+                }
+                Ok(())
+            };
+            tokio::try_join!(self.gather(winners, has_reduces, &gathered), mark)?;
+            match gathered.rename_to(&self.output).await {
+                Err(error) if error.kind == ErrorKind::AlreadyExists => return Err(already_exists(&self.output)),
+                renamed => renamed?,
+            }
+        }
+        self.remove().await
+    }
+
+    async fn gather(&self, winners: &[AttemptId], has_reduces: bool, gathered: &FsPath) -> Result<()> {
+        let present: BTreeSet<String> = self.folder.list().await?.iter().map(|s| s.path.name().to_owned()).collect();
+        let mut folders = Vec::new();
+        for &winner in winners {
+            if present.contains(&winner.to_string()) {
+                folders.push(self.folder_of(winner)?);
+            } else if winner.task.kind == TaskKind::Reduce || !has_reduces {
+                bail!(NotFound, "the output of {winner} was removed from {} while the job ran", self.folder);
+            }
+        }
+        let moves = stream::iter(folders).map(|folder| move_files(folder, gathered.clone()));
+        moves.buffer_unordered(PARALLEL_CALLS).try_collect().await
+    }
+
+    pub async fn remove(&self) -> Result<()> {
+        self.folder.delete(true).await.map(drop)
+    }
+}
+
+async fn move_files(from: FsPath, to: FsPath) -> Result<()> {
+    let mut folders = vec![(from, to)];
+    while let Some((from, to)) = folders.pop() {
+        for child in from.list().await? {
+            let target = to.join(child.path.name())?;
+            if child.is_folder {
+                target.mkdirs().await?;
+                folders.push((child.path, target));
+            } else {
+                child.path.rename_to(&target).await?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! The shuffle: a reduce hears of each finished map from the JobTracker, and fetches its segment at once.
+//!
+//! Several requests are under way together, but their bodies are taken one at a time, once their size is known and
+//! there is room. A map that ran on this worker is read from its file, with no request.
+
+use std::{io::Write, time::Instant};
+
+use futures_util::{StreamExt, stream};
+use minidfs_formats::Files;
+use minidfs_protocol::{
+    Error, Result,
+    call::Caller,
+    error,
+    messages::jobs::{
+        AwaitMapOutputs, Counter, MapOutput, ReportFetchFailure, Stage, TaskLaunch, TraceStep, shuffle_path,
+    },
+    os,
+    settings::engine,
+};
+use reqwest::{Method, Response};
+
+use super::Gatherer;
+use crate::{Spill, sort::create_scratch_file, trace::Tally};
+
+/// A local segment below this size is loaded, so that it takes no file handle in the merge.
+const SMALL_SEGMENT_BYTES: u64 = 1 << 20;
+
+/// A segment whose size is known and whose bytes are yet to be read.
+enum Offer {
+    Local(Spill),
+    Remote(Response),
+}
+
+enum Failure {
+    /// The map's output is lost or damaged, so the map must run again.
+    OfMap(Error),
+    /// Such as a full disk here.
+    OfReduce(Error),
+}
+
+pub fn fetch_all(files: &Files, launch: &TaskLaunch, maps: u32, gatherer: &mut Gatherer) -> Result<()> {
+    let (task, caller, reduce) = (gatherer.spiller.task.clone(), files.session().caller()?, launch.attempt);
+    let parallel = task.settings.get(engine::PARALLEL_FETCHES)?.get();
+    let (mut is_fetched, mut fetched, mut heard) = (vec![false; maps as usize], 0, 0);
+    while fetched < maps {
+        let mut outputs = files.block_on(caller.call(&AwaitMapOutputs { reduce, from: heard }))?;
+        heard += outputs.len();
+        // Of a map that ran again, only the latest output is worth asking for.
+        outputs.reverse();
+        outputs.sort_by_key(|output| output.attempt.task.index);
+        outputs.dedup_by_key(|output| output.attempt.task.index);
+        outputs.retain(|output| !is_fetched[output.attempt.task.index as usize]);
+
+        let requests =
+            outputs.iter().map(|output| async move { (output, Instant::now(), ask(caller, launch, output).await) });
+        let mut offers = stream::iter(requests).buffer_unordered(parallel);
+        while let Some((output, start, offer)) = files.block_on(offers.next()) {
+            let map = output.attempt;
+            match offer.map_err(Failure::OfMap).and_then(|offer| take(files, offer, gatherer)) {
+                Ok((segment, records)) => {
+                    let moved = Tally::of(records, segment.bytes());
+                    let note = if segment.is_in_memory() { "in memory" } else { "on disk" }.to_owned();
+                    let step = task.trace.step(Stage::Fetch, start, &moved, &moved);
+                    task.trace.note(TraceStep { note, from: Some(map), ..step });
+                    gatherer.add(map.task.index, segment);
+                    is_fetched[map.task.index as usize] = true;
+                    fetched += 1;
+                }
+                Err(Failure::OfMap(cause)) => {
+                    task.count(Counter::FailedShuffles, 1);
+                    files.block_on(caller.call(&ReportFetchFailure { reduce, map, message: cause.message }))?;
+                }
+                Err(Failure::OfReduce(cause)) => return Err(cause),
+            }
+            task.advance(|| fetched as f32 / maps as f32 / 3.0);
+        }
+    }
+    Ok(())
+}
+
+async fn ask(caller: &Caller, launch: &TaskLaunch, output: &MapOutput) -> Result<Offer> {
+    let partition = launch.attempt.task.index;
+    if output.worker == launch.worker {
+        let map_dir = launch.scratch_dir.with_file_name(output.attempt.to_string());
+        return Spill::segment_of_map(&map_dir, partition).map(Offer::Local);
+    }
+    let worker = caller.to(&output.url);
+    worker.send(worker.request(Method::GET, &shuffle_path(output.attempt, partition))).await.map(Offer::Remote)
+}
+
+/// Gives the segment, checked, and the number of its records.
+fn take(files: &Files, offer: Offer, gatherer: &mut Gatherer) -> Result<(Spill, u64), Failure> {
+    let segment = match offer {
+        Offer::Local(segment) => {
+            let is_small = segment.bytes() < SMALL_SEGMENT_BYTES;
+            let load = is_small && gatherer.make_room(segment.bytes()).map_err(Failure::OfReduce)?;
+            if load { segment.load(0).map_err(Failure::OfMap)? } else { segment }
+        }
+        Offer::Remote(response) => {
+            let length =
+                response.content_length().ok_or_else(|| Failure::OfMap(error!(Io, "a segment has no length")))?;
+            let fits = gatherer.make_room(length).map_err(Failure::OfReduce)?;
+            match gatherer.spiller.task.new_scratch_file().filter(|_| !fits) {
+                None => {
+                    let mut bytes = Vec::with_capacity(length as usize);
+                    os::advise_huge_pages(bytes.spare_capacity_mut());
+                    files.block_on(download(response, &mut bytes))?;
+                    Spill::segment_in_memory(bytes.into())
+                }
+                Some(path) => {
+                    let (mut file, path) = create_scratch_file(path).map_err(Failure::OfReduce)?;
+                    files.block_on(download(response, &mut file))?;
+                    gatherer.spiller.task.count(Counter::FileBytesWritten, length);
+                    Spill::segment_in_file(path, length)
+                }
+            }
+        }
+    };
+    let records = segment.verify().map_err(Failure::OfMap)?;
+    Ok((segment, records))
+}
+
+async fn download(mut response: Response, to: &mut impl Write) -> Result<(), Failure> {
+    let broke_off = |cause| Failure::OfMap(error!(Unavailable, "the fetch broke off: {cause}"));
+    while let Some(chunk) = response.chunk().await.map_err(broke_off)? {
+        to.write_all(&chunk)
+            .map_err(|cause| Failure::OfReduce(error!(Io, "cannot keep a fetched segment: {cause}")))?;
+    }
+    Ok(())
+}
