@@ -15,6 +15,8 @@ settings! {
     MARK_SUCCESS: bool = "mapreduce.fileoutputcommitter.marksuccessfuljobs", default "true";
     /// A local file to which the driver appends a line of JSON for each job that succeeds: its id, output and counters.
     REPORT_FILE: Option<String> = "minidfs.job.report", default "";
+    /// How many replicas the output of the `terasort` example gets.
+    TERASORT_REPLICATION: NonZero<u16> = "mapreduce.terasort.output.replication", default "1";
     /// The size of a map's output buffer in MiB, up to 2,047. Only the part that fills takes memory.
     SORT_MEBIBYTES: NonZero<u32> = "mapreduce.task.io.sort.mb", default "256", was ["io.sort.mb"];
     /// The same size in bytes, for a lesson with a tiny buffer. It wins over `mapreduce.task.io.sort.mb`.
