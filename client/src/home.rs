@@ -25,6 +25,7 @@ use nix::{
     fcntl::{FcntlArg, fcntl},
     libc,
 };
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 pub const HOME_VARIABLE: &str = "MINIDFS_HOME";
@@ -35,6 +36,7 @@ pub struct Home(PathBuf);
 /// What a running master tells the commands on its machine.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Endpoint {
+    pub pid: u32,
     pub http: String,
     pub hdfs: String,
     /// Other host names that mean this cluster.
@@ -93,9 +95,13 @@ impl Home {
 
     /// Where the master listens, if it is running. A dead master's port may be anyone's by now.
     pub fn endpoint(&self) -> Result<Option<Endpoint>> {
-        if ProcessLock::holder(&self.master_dir())?.is_none() {
-            return Ok(None);
-        }
+        let Some(pid) = ProcessLock::holder(&self.master_dir())? else { return Ok(None) };
+        // The id is 0 for a master in another container.
+        Ok(self.last_endpoint()?.filter(|endpoint| pid == endpoint.pid || pid == 0))
+    }
+
+    /// Where the master listens, or last did.
+    pub fn last_endpoint(&self) -> Result<Option<Endpoint>> {
         let file = self.endpoint_file();
         let endpoint = read_if_present(&file)?.map(|text| serde_json::from_str(&text));
         endpoint.transpose().context(|| format!("cannot use {}", file.display()))
@@ -115,11 +121,18 @@ pub fn read_if_present(file: &Path) -> Result<Option<String>> {
 }
 
 /// Marks a folder as in use by this process, until it is dropped or the process ends.
-///
-/// POSIX releases the lock when its holder closes *any* handle on the file, so the holder must not call
-/// [`Self::holder`] on its own folder.
 pub struct ProcessLock {
+    dir: PathBuf,
     _file: File,
+}
+
+/// POSIX releases a lock when its holder closes *any* handle on the file, so we must never open our own again.
+static OURS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+impl Drop for ProcessLock {
+    fn drop(&mut self) {
+        OURS.lock().retain(|dir| *dir != self.dir);
+    }
 }
 
 impl ProcessLock {
@@ -127,7 +140,9 @@ impl ProcessLock {
     pub fn acquire(dir: &Path) -> Result<Option<Self>> {
         let file = File::create(dir.join("lock")).context(|| format!("cannot write in {}", dir.display()))?;
         match fcntl(&file, FcntlArg::F_SETLK(&whole_file())) {
-            Ok(_) => Ok(Some(Self { _file: file })),
+            Ok(_) => {
+ OURS.lock().push(dir.to_owned());
+ Ok(Some(Self { dir: dir.to_owned(), _file: file })) }
             Err(Errno::EAGAIN | Errno::EACCES) => Ok(None),
             Err(errno) => Err(error!(Io, "cannot lock {}: {errno}", dir.display())),
         }
@@ -135,6 +150,9 @@ impl ProcessLock {
 
     /// The id of the process that has the folder.
     pub fn holder(dir: &Path) -> Result<Option<u32>> {
+        if OURS.lock().iter().any(|ours| ours == dir) {
+ return Ok(Some(std::process::id()));
+}
         let file = match File::open(dir.join("lock")) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             file => file.context(|| format!("cannot read {}", dir.display()))?,

@@ -15,4 +15,6 @@ settings! {
     PATIENCE: Duration = "minidfs.client.patience", default "30s";
     /// How many files `-put`, `-get` and `-cp` move at a time, unless `-t` says otherwise.
     TRANSFERS: NonZero<usize> = "minidfs.shell.transfers", default "64";
+    /// `-rm -safely` asks before it deletes more files than this.
+    SAFE_DELETE_FILES: u64 = "hadoop.shell.safely.delete.limit.num.files", default "100";
 }

@@ -1,0 +1,92 @@
+//! The layout of the local cluster. It is kept in `cluster.json`, so that a bare `start` brings the same one back.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use minidfs_client::home::{Home, read_if_present};
+use minidfs_protocol::{Context, Result, Settings, bail};
+use serde::{Deserialize, Serialize};
+
+use super::daemon::publish;
+
+const FORMAT_VERSION: u32 = 1;
+pub const DEFAULT_HTTP_PORT: u16 = 9870;
+pub const DEFAULT_RPC_PORT: u16 = 9000;
+pub const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
+pub const MAX_WORKERS: u16 = 256;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    version: u32,
+    pub workers: Vec<PlannedWorker>,
+    pub racks: usize,
+    pub http_port: u16,
+    pub rpc_port: u16,
+    pub bind: IpAddr,
+    pub trust: Vec<String>,
+    pub user: Option<String>,
+    pub aliases: Vec<String>,
+    pub settings: Settings,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlannedWorker {
+    pub name: String,
+    pub rack: String,
+}
+
+impl Default for Plan {
+    fn default() -> Self {
+        Self {
+            version: FORMAT_VERSION,
+            workers: Vec::new(),
+            racks: 2,
+            http_port: DEFAULT_HTTP_PORT,
+            rpc_port: DEFAULT_RPC_PORT,
+            bind: LOOPBACK,
+            trust: Vec::new(),
+            user: None,
+            aliases: Vec::new(),
+            settings: Settings::default(),
+        }
+    }
+}
+
+impl Plan {
+    pub fn load(home: &Home) -> Result<Option<Self>> {
+        let file = home.plan_file();
+        let Some(text) = read_if_present(&file)? else { return Ok(None) };
+        let plan: Self = serde_json::from_str(&text).context(|| format!("cannot use {}", file.display()))?;
+        if plan.version > FORMAT_VERSION {
+            bail!(Unsupported, "{} was written by a newer minidfs; upgrade this one", file.display());
+        }
+        Ok(Some(plan))
+    }
+
+    pub fn save(&self, home: &Home) -> Result<()> {
+        publish(&home.plan_file(), &serde_json::to_vec_pretty(self)?)
+    }
+
+    pub fn worker(&self, name: &str) -> Option<&PlannedWorker> {
+        self.workers.iter().find(|worker| worker.name == name)
+    }
+
+    /// Adds a worker. By default it gets the first free name, and the racks are filled in turn.
+    pub fn add_worker(&mut self, name: Option<String>, rack: Option<String>) -> PlannedWorker {
+        let mut names = (1..).map(|number| format!("worker{number}"));
+        let name = name.or_else(|| names.find(|name| self.worker(name).is_none())).expect("names never run out");
+        let rack = rack.unwrap_or_else(|| rack_name(self.workers.len(), self.racks));
+        self.workers.push(PlannedWorker { name, rack });
+        self.workers[self.workers.len() - 1].clone()
+    }
+
+    pub fn spread_over(&mut self, racks: usize) {
+        self.racks = racks;
+        for (index, worker) in self.workers.iter_mut().enumerate() {
+            worker.rack = rack_name(index, racks);
+        }
+    }
+}
+
+fn rack_name(worker_index: usize, racks: usize) -> String {
+    format!("/rack{}", worker_index % racks.max(1) + 1)
+}

@@ -1,0 +1,65 @@
+//! A real cluster that lasts as long as one command.
+//!
+//! Its processes hold the reading end of a pipe, and we hold the writing end. However we end, even by `kill -9`, the
+//! pipe closes. The workers then stop, and the master removes the home and follows them.
+
+use std::{io::PipeWriter, process::Child};
+
+use minidfs_client::home::Home;
+use minidfs_protocol::{Context, Result, Settings};
+
+use nix::sys::signal::Signal;
+
+use super::{local::{self, Launcher}, plan::Plan};
+
+/// Only a home that holds this file is ever removed.
+const MARKER: &str = "throwaway";
+
+pub struct Throwaway {
+    home: Home,
+    lifeline: Option<PipeWriter>,
+    processes: Vec<Child>,
+    _folder: tempfile::TempDir,
+}
+
+impl Throwaway {
+    /// Starts a cluster on free ports, in a new temporary folder. Call it outside any tokio runtime.
+    pub fn start(workers: usize, settings: &Settings) -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("minidfs-").tempdir().context(|| "cannot make a temporary folder")?;
+        let home = Home::at(std::path::absolute(folder.path().join("home"))?);
+        super::daemon::create_private_dir(home.dir())?;
+        std::fs::write(home.dir().join(MARKER), "")?;
+        let mut plan = Plan::default();
+        (plan.http_port, plan.rpc_port, plan.settings) = (0, 0, settings.clone());
+        while plan.workers.len() < workers {
+            plan.add_worker(None, None);
+        }
+        let (reader, writer) = std::io::pipe()?;
+        let processes = Launcher::new(&home, &plan, Some(reader)).launch(&plan.workers, false)?;
+        Ok(Self { home, lifeline: Some(writer), processes, _folder: folder })
+    }
+
+    /// Pass it to `Session::in_home`, or give its folder to a child as `MINIDFS_HOME`.
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+}
+
+/// The master's last act.
+pub(super) fn clean_up(home: &Home) {
+    if home.dir().join(MARKER).exists() {
+        let workers = local::running(home).unwrap_or_default().into_iter().map(|(name, _)| name);
+        let _ = local::end(home, &workers.filter(|name| name != local::MASTER).collect::<Vec<_>>(), Signal::SIGTERM);
+        let _ = std::fs::remove_dir_all(home.dir());
+        let _ = home.dir().parent().map(std::fs::remove_dir);
+    }
+}
+
+impl Drop for Throwaway {
+    fn drop(&mut self) {
+        self.lifeline = None;
+        for process in &mut self.processes {
+            let _ = process.wait();
+        }
+    }
+}

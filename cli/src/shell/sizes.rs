@@ -1,0 +1,58 @@
+//! Sizes and times as Hadoop prints them.
+
+use jiff::{Timestamp, tz::TimeZone};
+
+/// `3.8 K`, if `human` asks for it.
+pub fn size(bytes: u64, human: bool) -> String {
+    if human { scaled(bytes, 1).trim_end().to_owned() } else { bytes.to_string() }
+}
+
+/// `3.80 KB`, as in reports.
+pub fn described(bytes: u64) -> String {
+    scaled(bytes, 2) + "B"
+}
+
+fn scaled(bytes: u64, decimals: usize) -> String {
+    const PREFIXES: [&str; 7] = ["", "K", "M", "G", "T", "P", "E"];
+    let mut power = bytes.max(1).ilog2() as usize / 10;
+    if bytes.is_multiple_of(1 << (10 * power)) {
+        return format!("{} {}", bytes >> (10 * power), PREFIXES[power]);
+    }
+    // Java rounds a half up, and Rust to even.
+    let scale = 10f64.powi(decimals as i32);
+    let rounded = |power: usize| (bytes as f64 / (1u64 << (10 * power)) as f64 * scale).round() / scale;
+    if rounded(power) >= 1024.0 {
+        power += 1;
+    }
+    format!("{:.decimals$} {}", rounded(power), PREFIXES[power])
+}
+
+pub fn percent(part: u64, whole: u64) -> f64 {
+    if whole == 0 { 0.0 } else { part as f64 * 100.0 / whole as f64 }
+}
+
+pub fn time(milliseconds: u64, zone: &TimeZone, format: &str) -> String {
+    let instant = Timestamp::from_millisecond(milliseconds as i64).unwrap_or(Timestamp::MAX);
+    instant.to_zoned(zone.clone()).strftime(format).to_string()
+}
+
+/// As Java prints a date: `Mon Jan 04 11:11:25 UTC 2027`.
+pub fn long_time(milliseconds: u64) -> String {
+    time(milliseconds, &TimeZone::system(), "%a %b %d %H:%M:%S %Z %Y")
+}
+
+pub fn now_ms() -> u64 {
+    Timestamp::now().as_millisecond() as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_are_rounded_as_in_hadoop() {
+        let sizes = [0, 1023, 1024, 1280, 3893, (1 << 20) - 1, 128 << 20].map(|bytes| size(bytes, true));
+        assert_eq!(sizes, ["0", "1023", "1 K", "1.3 K", "3.8 K", "1.0 M", "128 M"]);
+        assert_eq!([described(0), described(270_553_174_016)], ["0 B", "251.97 GB"]);
+    }
+}
