@@ -20,7 +20,10 @@ pub fn take_generic(args: Vec<OsString>, settings: &mut Settings) -> Result<Vec<
             "-fs" => settings.set(cluster::DEFAULT_FS, value()?),
             "-conf" => read_site_file(Path::new(&value()?), settings)?,
             _ if option.starts_with("-D") && option.contains('=') => settings.assign(&option[2..])?,
-            _ if option.strip_prefix(LONG_DASHES).is_some_and(|name| name == "D" || name.starts_with('D') && name.contains('=')) => {
+            _ if option
+                .strip_prefix(LONG_DASHES)
+                .is_some_and(|name| name == "D" || name.starts_with('D') && name.contains('=')) =>
+            {
                 bail!(InvalidArgument, "{option} starts with a long dash, as if pasted from a document; type -D");
             }
             _ => break,

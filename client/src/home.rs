@@ -141,8 +141,9 @@ impl ProcessLock {
         let file = File::create(dir.join("lock")).context(|| format!("cannot write in {}", dir.display()))?;
         match fcntl(&file, FcntlArg::F_SETLK(&whole_file())) {
             Ok(_) => {
- OURS.lock().push(dir.to_owned());
- Ok(Some(Self { dir: dir.to_owned(), _file: file })) }
+                OURS.lock().push(dir.to_owned());
+                Ok(Some(Self { dir: dir.to_owned(), _file: file }))
+            }
             Err(Errno::EAGAIN | Errno::EACCES) => Ok(None),
             Err(errno) => Err(error!(Io, "cannot lock {}: {errno}", dir.display())),
         }
@@ -151,8 +152,8 @@ impl ProcessLock {
     /// The id of the process that has the folder.
     pub fn holder(dir: &Path) -> Result<Option<u32>> {
         if OURS.lock().iter().any(|ours| ours == dir) {
- return Ok(Some(std::process::id()));
-}
+            return Ok(Some(std::process::id()));
+        }
         let file = match File::open(dir.join("lock")) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             file => file.context(|| format!("cannot read {}", dir.display()))?,

@@ -89,7 +89,9 @@ async fn clear_space_quota(shell: &Shell, args: Args) -> Outcome {
 }
 
 async fn change_quotas(shell: &Shell, paths: &[String], names: QuotaChange, space: QuotaChange) -> Outcome {
-    shell.each(paths, async |entry: &Entry| shell.call(&SetQuota { path: entry.dfs_path()?, names, space }).await).await;
+    shell
+        .each(paths, async |entry: &Entry| shell.call(&SetQuota { path: entry.dfs_path()?, names, space }).await)
+        .await;
     Ok(())
 }
 

@@ -123,7 +123,8 @@ impl Check<'_> {
         self.totals.files += 1;
         self.totals.bytes += status.length;
         let complete = || blocks.iter().filter(|block| !block.under_construction);
-        let troubles: Vec<String> = complete().filter_map(|block| self.block(block, status.replication.into())).collect();
+        let troubles: Vec<String> =
+            complete().filter_map(|block| self.block(block, status.replication.into())).collect();
         let lost: Vec<BlockId> = complete().filter(|block| is_lost(block)).map(|health| health.block.id).collect();
         let mut lines = String::new();
         if show_files || writer.is_some() {
@@ -158,7 +159,11 @@ impl Check<'_> {
         if is_lost(health) {
             let is_gone = health.corrupt.is_empty();
             *(if is_gone { &mut totals.missing } else { &mut totals.corrupt }) += 1;
-            return Some(format!("{} {name} of {} B.", if is_gone { "MISSING" } else { "CORRUPT" }, health.block.length));
+            return Some(format!(
+                "{} {name} of {} B.",
+                if is_gone { "MISSING" } else { "CORRUPT" },
+                health.block.length
+            ));
         }
         if live < wanted {
             totals.under_replicated += 1;
@@ -181,7 +186,8 @@ impl Check<'_> {
         let mut line = format!("{} len={} {state}", self.name(health), health.block.length);
         if self.args.has("locations") || self.args.has("racks") {
             let nodes = self.cluster.nodes.iter().map(|status| &status.node);
-            let places = health.live.iter().chain(&health.leaving).filter_map(|id| nodes.clone().find(|node| node.id == *id));
+            let places =
+                health.live.iter().chain(&health.leaving).filter_map(|id| nodes.clone().find(|node| node.id == *id));
             let places = places.map(|node| match self.args.has("racks") {
                 true => format!("{}/{}", node.rack, node.address),
                 false => format!("DatanodeInfoWithStorage[{},{},DISK]", node.address, node.id),
@@ -205,7 +211,10 @@ impl Check<'_> {
         say!(" Total size:\t{} B\n Total files:\t{}{open}", totals.bytes, totals.files);
         let average = totals.bytes.checked_div(totals.blocks).map(|bytes| format!(" (avg. block size {bytes} B)"));
         say!(" Total blocks (validated):\t{}{}", totals.blocks, average.unwrap_or_default());
-        say!(" Minimally replicated blocks:\t{}", share(totals.blocks - totals.missing - totals.corrupt, totals.blocks));
+        say!(
+            " Minimally replicated blocks:\t{}",
+            share(totals.blocks - totals.missing - totals.corrupt, totals.blocks)
+        );
         say!(" Over-replicated blocks:\t{}", share(totals.over_replicated, totals.blocks));
         say!(" Under-replicated blocks:\t{}", share(totals.under_replicated, totals.blocks));
         say!(" Mis-replicated blocks:\t\t{}", share(totals.misplaced, totals.blocks));
@@ -232,10 +241,18 @@ impl Check<'_> {
         let show = |page: Vec<InspectedEntry>| {
             for entry in &page {
                 let Some(health) = entry.blocks.iter().find(|health| health.block.id == id) else { continue };
-                say!("No. of Expected Replica: {}\nNo. of live Replica: {}", entry.status.replication, health.live.len());
+                say!(
+                    "No. of Expected Replica: {}\nNo. of live Replica: {}",
+                    entry.status.replication,
+                    health.live.len()
+                );
                 say!("No. of corrupted Replica: {}", health.corrupt.len());
-                for (nodes, state) in [(&health.live, "HEALTHY"), (&health.leaving, "DECOMMISSIONING"), (&health.corrupt, "CORRUPT")] {
-                    nodes.iter().for_each(|node| say!("Block replica on datanode/rack: {node}{} is {state}", self.rack_of(node)));
+                for (nodes, state) in
+                    [(&health.live, "HEALTHY"), (&health.leaving, "DECOMMISSIONING"), (&health.corrupt, "CORRUPT")]
+                {
+                    nodes.iter().for_each(|node| {
+                        say!("Block replica on datanode/rack: {node}{} is {state}", self.rack_of(node))
+                    });
                 }
             }
         };

@@ -15,7 +15,8 @@ pub async fn salvage(shell: &Shell, file: &FileStatus) -> Result<()> {
     client.call(&Mkdirs::new(folder.parent().expect("it lies below /lost+found"))).await?;
     client.call(&Mkdirs { mode: 0o700, ..Mkdirs::new(folder.clone()) }).await?;
     client.call(&SetOwner { path: folder.clone(), owner: Some(file.owner.to_string()), group: None }).await?;
-    let located = client.call(&GetBlockLocations { path: file.path.clone(), offset: 0, length: file.length, near: None }).await?;
+    let located =
+        client.call(&GetBlockLocations { path: file.path.clone(), offset: 0, length: file.length, near: None }).await?;
     let is_lost = |block: &LocatedBlock| block.corrupt || block.locations.is_empty();
     for (index, run) in located.blocks.split(is_lost).filter(|run| !run.is_empty()).enumerate() {
         let end = run[0].offset + run.iter().map(|located| located.block.length).sum::<u64>();

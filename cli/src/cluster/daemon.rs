@@ -47,7 +47,9 @@ pub enum Lifetime {
 }
 
 pub fn parse_network(text: &str) -> Result<IpNet, &'static str> {
-    text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)).map_err(|_| "expected a network such as 10.0.0.0/24")
+    text.parse()
+        .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
+        .map_err(|_| "expected a network such as 10.0.0.0/24")
 }
 
 impl Args {

@@ -10,7 +10,15 @@ use std::{
 };
 
 use minidfs_client::home::{HOME_VARIABLE, Home, ProcessLock};
-use minidfs_protocol::{Context, Error, Result, Settings, bail, call::Caller, error, messages::{namenode::{DataNodeStatus, DeclareDataNodeDead, GetClusterReport}, trackers::ListTrackers}};
+use minidfs_protocol::{
+    Context, Error, Result, Settings, bail,
+    call::Caller,
+    error,
+    messages::{
+        namenode::{DataNodeStatus, DeclareDataNodeDead, GetClusterReport},
+        trackers::ListTrackers,
+    },
+};
 use nix::{
     sys::signal::{Signal, kill},
     unistd::Pid,
@@ -59,7 +67,8 @@ pub fn pid_of(home: &Home, name: &str) -> Result<Option<u32>> {
 
 /// The name and id of each running process, with the master last.
 pub fn running(home: &Home) -> Result<Vec<(String, u32)>> {
-    let folders = fs::read_dir(home.workers_dir()).into_iter().flatten().flatten().filter(|entry| entry.path().is_dir());
+    let folders =
+        fs::read_dir(home.workers_dir()).into_iter().flatten().flatten().filter(|entry| entry.path().is_dir());
     let mut names: Vec<String> = folders.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
     names.sort();
     names.push(MASTER.to_owned());
@@ -182,7 +191,10 @@ impl<'a> Launcher<'a> {
     async fn declare_stopped(&self, workers: &[PlannedWorker], master_url: &str) -> Result<()> {
         let caller = superuser_caller(self.home, master_url)?;
         for DataNodeStatus { node, alive, .. } in caller.call(&GetClusterReport::default()).await?.nodes {
-            if alive && workers.iter().any(|worker| worker.name == *node.id.0) && pid_of(self.home, &node.id.0)?.is_none() {
+            if alive
+                && workers.iter().any(|worker| worker.name == *node.id.0)
+                && pid_of(self.home, &node.id.0)?.is_none()
+            {
                 caller.call(&DeclareDataNodeDead { node: node.id.clone() }).await?;
             }
         }
@@ -240,7 +252,8 @@ pub fn superuser_caller(home: &Home, master_url: &str) -> Result<Caller> {
 
 /// The workers whose DataNode and TaskTracker have both joined.
 async fn joined_workers(master: &Caller) -> Result<Vec<String>> {
-    let (nodes, trackers) = (master.call(&GetClusterReport::default()).await?.nodes, master.call(&ListTrackers {}).await?);
+    let (nodes, trackers) =
+        (master.call(&GetClusterReport::default()).await?.nodes, master.call(&ListTrackers {}).await?);
     let stores = |name: &_| nodes.iter().any(|status| status.alive && status.node.id == *name);
     Ok(trackers.iter().map(|tracker| &tracker.worker).filter(|name| stores(name)).map(ToString::to_string).collect())
 }

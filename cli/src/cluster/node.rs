@@ -44,7 +44,8 @@ pub fn run(home: &Home, command: Command) -> Result<()> {
     }
     let _turn = local::take_turn(home)?;
     let plan = Plan::load(home)?.ok_or_else(|| no_cluster(home))?;
-    if let Command::Kill { name: Some(name) } | Command::Start { name: Some(name) } | Command::Remove { name } = &command
+    if let Command::Kill { name: Some(name) } | Command::Start { name: Some(name) } | Command::Remove { name } =
+        &command
         && name != MASTER
         && plan.worker(name).is_none()
     {
@@ -63,7 +64,8 @@ fn kill(home: &Home, plan: &Plan, name: Option<String>) -> Result<()> {
     let running = local::running(home)?;
     let find = |name: &str| running.iter().find(|(running, _)| running == name);
     let (name, pid) = match &name {
-        Some(name) => find(name).ok_or_else(|| error!(NotFound, "{name} is not running; `minidfs node start {name}` starts it"))?,
+        Some(name) => find(name)
+            .ok_or_else(|| error!(NotFound, "{name} is not running; `minidfs node start {name}` starts it"))?,
         None => (plan.workers.iter().rev().find_map(|worker| find(&worker.name)))
             .ok_or_else(|| error!(NotFound, "no worker is running; `minidfs start` starts them"))?,
     };

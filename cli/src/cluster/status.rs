@@ -83,14 +83,21 @@ pub async fn status(home: &Home, args: Args, settings: Settings) -> Result<()> {
         blocks_with_corrupt_replicas: report.blocks_with_corrupt_replicas,
         missing_blocks: report.missing_blocks,
     };
-    if args.json { say!("{}", serde_json::to_string_pretty(&cluster)?) } else { describe(&cluster) }
+    if args.json {
+        say!("{}", serde_json::to_string_pretty(&cluster)?)
+    } else {
+        describe(&cluster)
+    }
     Ok(())
 }
 
 fn workers(home: Option<&Home>, report: &ClusterReport) -> Result<Vec<Worker>> {
     let mut workers = BTreeMap::new();
     for planned in home.map(Plan::load).transpose()?.flatten().into_iter().flat_map(|plan| plan.workers) {
-        workers.insert(planned.name.clone(), Worker { name: planned.name, rack: planned.rack, state: "joining", ..Worker::default() });
+        workers.insert(
+            planned.name.clone(),
+            Worker { name: planned.name, rack: planned.rack, state: "joining", ..Worker::default() },
+        );
     }
     for status in &report.nodes {
         let state = match status.service {
@@ -103,7 +110,8 @@ fn workers(home: Option<&Home>, report: &ClusterReport) -> Result<Vec<Worker>> {
         let (alive, replicas, used_bytes) = (status.alive, status.replica_count, status.storage.used_bytes);
         // One that has been retired and switched off is no longer part of the cluster.
         if status.service != ServiceState::Decommissioned || workers.contains_key(&name) || alive {
-            workers.insert(name.clone(), Worker { name, rack, alive, state, replicas, used_bytes, ..Worker::default() });
+            workers
+                .insert(name.clone(), Worker { name, rack, alive, state, replicas, used_bytes, ..Worker::default() });
         }
     }
     let mut workers: Vec<Worker> = workers.into_values().collect();

@@ -10,11 +10,15 @@ use minidfs_protocol::{Context, Result, Settings};
 
 use nix::sys::signal::Signal;
 
-use super::{local::{self, Launcher}, plan::Plan};
+use super::{
+    local::{self, Launcher},
+    plan::Plan,
+};
 
 /// Only a home that holds this file is ever removed.
 const MARKER: &str = "throwaway";
 
+#[allow(dead_code)]
 pub struct Throwaway {
     home: Home,
     lifeline: Option<PipeWriter>,
@@ -22,10 +26,12 @@ pub struct Throwaway {
     _folder: tempfile::TempDir,
 }
 
+#[allow(dead_code)]
 impl Throwaway {
     /// Starts a cluster on free ports, in a new temporary folder. Call it outside any tokio runtime.
     pub fn start(workers: usize, settings: &Settings) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("minidfs-").tempdir().context(|| "cannot make a temporary folder")?;
+        let folder =
+            tempfile::Builder::new().prefix("minidfs-").tempdir().context(|| "cannot make a temporary folder")?;
         let home = Home::at(std::path::absolute(folder.path().join("home"))?);
         super::daemon::create_private_dir(home.dir())?;
         std::fs::write(home.dir().join(MARKER), "")?;

@@ -50,7 +50,8 @@ pub struct Args {
 
 /// The name becomes that of a folder.
 pub fn parse_name(name: &str) -> Result<String, &'static str> {
-    let is_plain = name.starts_with(char::is_alphanumeric) && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    let is_plain =
+        name.starts_with(char::is_alphanumeric) && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
     (is_plain && name != MASTER).then(|| name.to_owned()).ok_or("use letters, digits, - _ and ., and not \"master\"")
 }
 
@@ -70,7 +71,11 @@ pub fn run(home: &Home, args: Args, settings: &Settings) -> Result<()> {
     let secret = match settings.get(cluster::SECRET_FILE)? {
         Some(file) => read_secret(file.as_ref())?,
         None => home.secret()?.ok_or_else(|| {
-            error!(NotFound, "joining needs the cluster's secret; copy the master's to {}", home.secret_file().display())
+            error!(
+                NotFound,
+                "joining needs the cluster's secret; copy the master's to {}",
+                home.secret_file().display()
+            )
         })?,
     };
     let dir = home.workers_dir().join(&name);

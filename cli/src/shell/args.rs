@@ -80,7 +80,10 @@ pub fn move_flags_first(flags: &str, words: &mut Vec<String>) {
     let mut is_value = false;
     words.retain(|word| {
         let stays = is_value || word.starts_with('-') || word.starts_with(LONG_DASHES);
-        is_value = !is_value && flags.split(' ').any(|flag| flag.strip_suffix('=').is_some_and(|name| word.strip_prefix('-') == Some(name)));
+        is_value = !is_value
+            && flags
+                .split(' ')
+                .any(|flag| flag.strip_suffix('=').is_some_and(|name| word.strip_prefix('-') == Some(name)));
         operands.extend((!stays).then(|| word.clone()));
         stays
     });

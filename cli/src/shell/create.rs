@@ -71,7 +71,7 @@ pub async fn touch(shell: &Shell, args: Args) -> Outcome {
 }
 
 fn local_time(text: &str) -> Option<u64> {
-    let time = DateTime::strptime("%Y%m%d:%H%M%S", text).ok()?.to_zoned(TimeZone::system()).ok()?;
+    let time = DateTime::strptime("%Y%m%d:%H%M%S", text).ok()?.to_zoned_datetime(TimeZone::system()).ok()?;
     time.timestamp().as_millisecond().try_into().ok()
 }
 

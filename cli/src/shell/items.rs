@@ -160,7 +160,8 @@ impl Shell {
                 continue;
             }
             let found = self.matches(pattern, side).await;
-            let found = found.and_then(|found| if found.is_empty() { Err(path_error(pattern, NO_SUCH_FILE)) } else { Ok(found) });
+            let found = found
+                .and_then(|found| if found.is_empty() { Err(path_error(pattern, NO_SUCH_FILE)) } else { Ok(found) });
             items.extend(self.check(found).into_iter().flatten());
         }
         items

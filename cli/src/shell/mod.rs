@@ -20,7 +20,7 @@ mod snapshots;
 pub mod table;
 mod trash;
 mod usage;
-mod xattr;
+pub mod xattr;
 
 use std::{cell::Cell, ffi::OsString, process::ExitCode, time::Duration};
 
@@ -127,7 +127,10 @@ pub fn run_tool(command: &Command, args: Vec<OsString>, mut settings: Settings) 
 fn execute(command: &Command, name: &str, invocation: &str, words: &[String], settings: Settings) -> ExitCode {
     options::notice_unused(&settings);
     let (bare_name, threads) = (name.trim_start_matches('-'), if command.moves_data { 2 } else { 0 });
-    match command.parse(words).and_then(|args| crate::block_on_threads(threads, run(command, bare_name, args, settings))) {
+    match command
+        .parse(words)
+        .and_then(|args| crate::block_on_threads(threads, run(command, bare_name, args, settings)))
+    {
         Ok(code) => code,
         Err(Stop::Failed(error)) => {
             eprintln!("{bare_name}: {error}");

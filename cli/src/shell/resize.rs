@@ -94,8 +94,9 @@ async fn has_replicas(shell: &Shell, entry: &Entry, wanted: usize) -> Result<boo
     let nodes = shell.call(&GetClusterReport::default()).await?.nodes;
     let live = nodes.iter().filter(|node| node.alive && node.service == ServiceState::InService).count();
     if live < wanted {
-        return Err(entry.error(&format!("{wanted} replicas cannot fit on {live} workers; `minidfs node add` adds one")));
+        return Err(
+            entry.error(&format!("{wanted} replicas cannot fit on {live} workers; `minidfs node add` adds one"))
+        );
     }
     Ok(false)
 }
-

@@ -33,7 +33,7 @@ pub fn percent(part: u64, whole: u64) -> f64 {
 
 pub fn time(milliseconds: u64, zone: &TimeZone, format: &str) -> String {
     let instant = Timestamp::from_millisecond(milliseconds as i64).unwrap_or(Timestamp::MAX);
-    instant.to_zoned(zone.clone()).strftime(format).to_string()
+    instant.to_zoned_datetime(zone.clone()).strftime(format).to_string()
 }
 
 /// As Java prints a date: `Mon Jan 04 11:11:25 UTC 2027`.

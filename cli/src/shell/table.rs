@@ -192,7 +192,8 @@ pub fn names(commands: &[Command]) -> impl Iterator<Item = String> {
 pub fn summary(tool: &str, commands: &[Command]) -> String {
     let mut text = format!("Usage: minidfs {tool} [-D key=value]... [-fs URL] [-conf FILE] COMMAND\n");
     for name in names(commands) {
-        text += &format!("\t[{}]\n", format!("{name} {}", find(commands, &name).expect("it is listed").usage).trim_end());
+        text +=
+            &format!("\t[{}]\n", format!("{name} {}", find(commands, &name).expect("it is listed").usage).trim_end());
     }
     text + "\t[-help [cmd ...]]\n\t[-usage [cmd ...]]\n"
 }
@@ -220,7 +221,8 @@ pub fn help(tool: &str, commands: &[Command], asked: &[String], in_full: bool) -
 }
 
 pub fn complain_of_unknown(tool: &str, commands: &[Command], word: &str) {
-    let advice = suggestion(word, names(commands)).unwrap_or_else(|| format!("`minidfs {tool} -usage` lists them all."));
+    let advice =
+        suggestion(word, names(commands)).unwrap_or_else(|| format!("`minidfs {tool} -usage` lists them all."));
     eprintln!("{word}: Unknown command. {advice}");
 }
 
@@ -229,6 +231,7 @@ pub fn suggestion(word: &str, known: impl Iterator<Item = String>) -> Option<Str
     let bare = |word: &str| word.trim_start_matches(LONG_DASHES).trim_start_matches('-').to_lowercase();
     let distances = known.map(|name| (strsim::damerau_levenshtein(&bare(word), &bare(&name)), name));
     let (_, nearest) = distances.min().filter(|(distance, _)| *distance <= (word.chars().count() / 3).clamp(1, 3))?;
-    let why = if word.starts_with(LONG_DASHES) { "It starts with a long dash, as if pasted from a document. " } else { "" };
+    let why =
+        if word.starts_with(LONG_DASHES) { "It starts with a long dash, as if pasted from a document. " } else { "" };
     Some(format!("{why}Did you mean {nearest}?"))
 }

@@ -46,7 +46,10 @@ impl Trash {
     /// Returns where the path went.
     pub async fn put(&self, path: &FsPath) -> Result<FsPath> {
         if self.root.starts_with(path) {
-            bail!(Io, "Cannot move \"{path}\" to the trash, as it contains the trash. Consider using -skipTrash option");
+            bail!(
+                Io,
+                "Cannot move \"{path}\" to the trash, as it contains the trash. Consider using -skipTrash option"
+            );
         }
         self.rename_into(path).await.context(|| format!("Failed to move to trash (-skipTrash deletes at once): {path}"))
     }

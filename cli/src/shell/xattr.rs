@@ -7,11 +7,8 @@ use super::{Outcome, Shell, args::Args, items::Entry, misused};
 use crate::output::say;
 
 pub async fn getfattr(shell: &Shell, args: Args) -> Outcome {
-    let encode: fn(&[u8]) -> String = match args.value("e").map(str::to_ascii_lowercase).as_deref() {
-        None | Some("text") => |value| format!("\"{}\"", String::from_utf8_lossy(value)),
-        Some("hex") => |value| format!("0x{}", hex::encode(value)),
-        Some("base64") => |value| format!("0s{}", BASE64_STANDARD.encode(value)),
-        Some(other) => misused!("Invalid/unsupported encoding option specified: {other}"),
+    let Some(encode) = encoder(args.value("e")) else {
+        misused!("Invalid/unsupported encoding option specified: {}", args.value("e").unwrap_or_default());
     };
     let names = match args.value("n") {
         _ if args.has("d") => Vec::new(),
@@ -50,7 +47,16 @@ pub async fn setfattr(shell: &Shell, args: Args) -> Outcome {
     Ok(())
 }
 
-fn decode(text: &str) -> Option<Vec<u8>> {
+pub fn encoder(encoding: Option<&str>) -> Option<fn(&[u8]) -> String> {
+    match encoding.map(str::to_ascii_lowercase).as_deref() {
+        None | Some("text") => Some(|value| format!("\"{}\"", String::from_utf8_lossy(value))),
+        Some("hex") => Some(|value| format!("0x{}", hex::encode(value))),
+        Some("base64") => Some(|value| format!("0s{}", BASE64_STANDARD.encode(value))),
+        Some(_) => None,
+    }
+}
+
+pub fn decode(text: &str) -> Option<Vec<u8>> {
     match text.split_at_checked(2) {
         Some(("0x" | "0X", digits)) => hex::decode(digits).ok(),
         Some(("0s" | "0S", digits)) => BASE64_STANDARD.decode(digits).ok(),

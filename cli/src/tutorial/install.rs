@@ -26,12 +26,17 @@ pub fn env(home: &Home, args: EnvArgs) -> Result<()> {
     create_private_dir(home.dir())?;
     lay_out(&root, &crate::own_program()?).context(|| format!("cannot fill {}", root.display()))?;
     let quoted = |path: &Path| shell_words::quote(&path.to_string_lossy()).into_owned();
-    let variables = [(HOME_VARIABLE, home.dir()), ("HADOOP_HOME", &root), ("HADOOP_CONF_DIR", &root.join("etc/hadoop"))];
+    let variables =
+        [(HOME_VARIABLE, home.dir()), ("HADOOP_HOME", &root), ("HADOOP_CONF_DIR", &root.join("etc/hadoop"))];
     for (name, path) in variables {
         if args.fish { say!("set -gx {name} {};", quoted(path)) } else { say!("export {name}={};", quoted(path)) }
     }
     let [bin, sbin] = ["bin", "sbin"].map(|name| quoted(&root.join(name)));
-    if args.fish { say!("set -gx PATH {bin} {sbin} $PATH;") } else { say!("export PATH={bin}:{sbin}:\"$PATH\";") }
+    if args.fish {
+        say!("set -gx PATH {bin} {sbin} $PATH;")
+    } else {
+        say!("export PATH={bin}:{sbin}:\"$PATH\";")
+    }
     Ok(())
 }
 

@@ -84,7 +84,9 @@ fn daemon(args: &[OsString]) -> Result<ExitCode> {
         ["status", _] => ours("status"),
         ["stop", "namenode"] => ours("stop"),
         ["stop", name] => {
-            say!("The {name} is no process of its own here. stop-dfs.sh stops the cluster; `minidfs node kill` one worker.");
+            say!(
+                "The {name} is no process of its own here. stop-dfs.sh stops the cluster; `minidfs node kill` one worker."
+            );
             Ok(ExitCode::SUCCESS)
         }
         _ => bail!(InvalidArgument, "expected start, stop or status, and then a daemon such as namenode"),

@@ -24,7 +24,10 @@ impl Destination {
         };
         match found.len() {
             0 => Err(path_error(&text, NO_SUCH_FILE)),
-            1 => Ok(Self { item: found.remove(0), must_be_folder: matches!(text.rsplit('/').next(), Some("" | "." | "..")) }),
+            1 => Ok(Self {
+                item: found.remove(0),
+                must_be_folder: matches!(text.rsplit('/').next(), Some("" | "." | "..")),
+            }),
             _ => Err(path_error(&text, "Too many matches")),
         }
     }

@@ -73,9 +73,10 @@ impl Transfers {
         };
         // Two transfers that would use one name must not overlap, so the later one waits until the end.
         let mut names = BTreeSet::new();
-        let (together, one_by_one): (Vec<_>, Vec<_>) = transfers.into_iter().partition(|Transfer { target, .. }| {
-            names.insert(target.path.as_str().to_owned()) && !target.path.name().ends_with(PARTIAL_SUFFIX)
-        });
+        let (together, one_by_one): (Vec<_>, Vec<_>) =
+            transfers.into_iter().partition(|Transfer { target, .. }| {
+                names.insert(target.path.as_str().to_owned()) && !target.path.name().ends_with(PARTIAL_SUFFIX)
+            });
         let room = Arc::new(Semaphore::new(self.at_once as usize));
         let mut running = JoinSet::new();
         for transfer in together {
