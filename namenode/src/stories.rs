@@ -1,1 +1,0 @@
-//! Tests of the whole state machine, told as stories.

@@ -1,0 +1,104 @@
+use minidfs_protocol::call::CallId;
+
+use super::sim::*;
+use crate::store::{MemoryStore, SledStore, Store, backup, restore};
+
+#[test]
+fn after_a_restart_reads_and_repairs_wait_for_the_reports() {
+    let mut sim = Sim::with_datanodes(4);
+    sim.write("/a", 100);
+    sim.restart();
+    assert_eq!(kind(sim.locate("/a")), ErrorKind::Unavailable);
+    sim.mkdirs("/needs-no-datanode");
+    sim.settle();
+    assert_eq!((sim.locate("/a").unwrap().file_length, sim.copied.len(), sim.replica_count()), (100, 0, 30));
+}
+
+#[test]
+fn a_node_that_does_not_return_is_given_up() {
+    let mut sim = Sim::with_datanodes(4);
+    sim.write("/a", 100);
+    sim.kill(&"n0".into());
+    sim.restart();
+    sim.advance(DEAD_AFTER);
+    assert!(sim.locate("/a").unwrap().blocks.iter().all(|block| block.locations.len() == 3));
+}
+
+#[test]
+fn a_writer_carries_on_through_a_restart() {
+    let mut sim = Sim::with_datanodes(3);
+    let file = sim.create("/a");
+    let located = sim.add_block(&file, None);
+    sim.restart();
+    let last = sim.fill(&located, 7, ReplicaState::Finalized);
+    sim.settle();
+    sim.call(Complete { file, last: Some(last) });
+    assert_eq!(sim.locate("/a").unwrap().blocks[0].locations.len(), 3);
+}
+
+#[test]
+fn a_call_that_is_retried_after_a_crash_takes_effect_once() {
+    let mut sim = Sim::with_datanodes(0);
+    sim.mkdirs("/a");
+    let (delete, id) = (Delete { path: path("/a"), recursive: true }, Some(CallId { client: 7, sequence: 1 }));
+    assert_eq!(sim.call_with_id(&delete, id), Ok(true));
+    sim.restart();
+    sim.mkdirs("/a");
+    assert_eq!(sim.call_with_id(&delete, id), Ok(true));
+    assert!(sim.status("/a").is_some());
+}
+
+#[test]
+fn a_master_on_an_empty_folder_turns_the_workers_away() {
+    let mut sim = Sim::with_datanodes(1);
+    sim.write("/a", 5);
+    sim.store = MemoryStore::default();
+    sim.restart();
+    assert!(sim.try_start(&"n0".into()).unwrap_err().message.contains("holds the blocks of cluster"));
+}
+
+#[test]
+fn a_master_on_an_older_folder_deletes_nothing_until_told_to() {
+    let mut sim = Sim::with_datanodes(1);
+    sim.write("/old", 5);
+    let older = sim.store.clone();
+    sim.write("/new", 5);
+    sim.settle();
+    sim.store = older;
+    for _ in 0..2 {
+        sim.restart();
+        sim.advance(DEAD_AFTER);
+        assert_eq!((sim.replica_count(), sim.locate("/old").unwrap().file_length), (2, 5));
+        assert_eq!(kind(sim.delete("/old")), ErrorKind::SafeMode);
+    }
+    assert_eq!(kind(sim.try_call(SetSafeMode::Leave)), ErrorKind::SafeMode);
+    sim.call(SetSafeMode::ForceExit);
+    sim.settle();
+    assert_eq!(sim.replica_count(), 1);
+}
+
+#[test]
+fn a_newer_format_is_refused() {
+    let mut sim = Sim::with_datanodes(1);
+    sim.store.commit(vec![(b"A".to_vec(), Some(vec![2]))]).unwrap();
+    let opened = crate::Namesystem::open((*sim.system.config).clone(), &sim.store, crate::Now::default(), 1);
+    assert!(opened.err().unwrap().message.contains("format 2"));
+}
+
+#[test]
+fn a_backup_is_restored_whole_or_not_at_all() {
+    let mut sim = Sim::with_datanodes(1);
+    sim.write("/a", 25);
+    let (dir, bytes) = (tempfile::tempdir().unwrap(), backup(&sim.store).unwrap());
+    let (file, folder) = (dir.path().join("backup"), dir.path().join("namenode"));
+    for position in [30, bytes.len() / 2, bytes.len() - 1] {
+        let mut damaged = bytes.clone();
+        damaged[position] ^= 1;
+        std::fs::write(&file, damaged).unwrap();
+        assert_eq!(kind(restore(&folder, &file)), ErrorKind::Corrupt);
+    }
+    std::fs::write(&file, &bytes).unwrap();
+    restore(&folder, &file).unwrap();
+    assert_eq!(kind(restore(&folder, &file)), ErrorKind::AlreadyExists);
+    assert_eq!(backup(&SledStore::open(&folder).unwrap()).unwrap(), bytes);
+}
