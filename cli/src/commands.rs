@@ -17,6 +17,8 @@ use crate::{
 const TOOLS: &[(&str, &str)] = &[
     ("dfs", "The file-system shell. `minidfs -ls /` is short for `minidfs dfs -ls /`"),
     ("fsck", "Check the health of files, and show where their blocks are"),
+    ("job", "List, inspect and kill jobs, and read their logs"),
+    ("bench", "Measure what data locality is worth"),
     ("dfsadmin", "Reports, safe mode, quotas, snapshots, decommissioning and backup"),
 ];
 

@@ -1,8 +1,10 @@
 //! The `minidfs` binary. It reads the command line and wires the other crates together.
 
 mod admin;
+mod bench;
 mod cluster;
 mod commands;
+mod job;
 mod options;
 mod output;
 mod shell;
@@ -33,6 +35,8 @@ fn run(args: Vec<OsString>, mut settings: Settings) -> Result<ExitCode> {
     let rest = || args[1..].to_vec();
     match command {
         "dfs" | "fs" => shell::main(rest(), settings),
+        "bench" => bench::main(rest(), settings),
+        "job" => job::main(rest(), settings),
         "dfsadmin" => admin::dfsadmin::main(rest(), settings),
         "fsck" => admin::fsck::main(rest(), settings),
         _ if commands::is_for_the_shell(command) => shell::main(args, settings),

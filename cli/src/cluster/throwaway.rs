@@ -30,6 +30,10 @@ pub struct Throwaway {
 impl Throwaway {
     /// Starts a cluster on free ports, in a new temporary folder. Call it outside any tokio runtime.
     pub fn start(workers: usize, settings: &Settings) -> Result<Self> {
+        Self::start_in_racks(workers, Plan::default().racks, settings)
+    }
+
+    pub fn start_in_racks(workers: usize, racks: usize, settings: &Settings) -> Result<Self> {
         let folder =
             tempfile::Builder::new().prefix("minidfs-").tempdir().context(|| "cannot make a temporary folder")?;
         let home = Home::at(std::path::absolute(folder.path().join("home"))?);
@@ -37,6 +41,7 @@ impl Throwaway {
         std::fs::write(home.dir().join(MARKER), "")?;
         let mut plan = Plan::default();
         (plan.http_port, plan.rpc_port, plan.settings) = (0, 0, settings.clone());
+        plan.racks = racks;
         while plan.workers.len() < workers {
             plan.add_worker(None, None);
         }

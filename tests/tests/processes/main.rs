@@ -1,3 +1,4 @@
 //! Tests of real processes. They are modules of one binary, which links once and runs them side by side.
 
 mod cases;
+mod locality;
