@@ -11,6 +11,7 @@ mod files;
 pub mod input;
 mod output;
 pub mod sequence_file;
+mod tagged;
 mod writable;
 
 pub use codec::{Codec, Encoder};
@@ -19,5 +20,8 @@ pub use input::{
     CombineTextInput, FileRange, FixedLengthInput, InputFormat, InputSplit, KeyValueTextInput, MarkedInput, NLineInput,
     RecordReader, SequenceFileInput, TextInput,
 };
+// What a format of your own needs to name.
+pub use minidfs_client::FsPath;
+pub use minidfs_protocol::{Error, ErrorKind, Result};
 pub use output::{OutputFormat, RawOutput, RecordWriter, SequenceFileOutput, TextOutput};
 pub use writable::{Record, Writable, WritableKind, hash_bytes};

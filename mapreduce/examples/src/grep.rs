@@ -1,0 +1,100 @@
+//! Counts the matches of a regular expression, and lists them from the most frequent down.
+//!
+//! MapReduce sorts only by key, so this takes two jobs: one counts, and the next makes the count the key.
+
+use minidfs_job::{Program, prelude::*};
+use regex::bytes::Regex;
+
+use crate::scratch::{refuse_existing, with_scratch};
+
+pub const PROGRAM: Program = Program { jobs: &[search, rank], driver: drive };
+
+const USAGE: &str = "grep <inDir> <outDir> <regex> [<group>]";
+const PATTERN: &str = "mapreduce.mapper.regex";
+const GROUP: &str = "mapreduce.mapper.regexmapper..group";
+
+/// In Java, `\w`, `\d` and `\s` know only ASCII.
+fn compile(pattern: &str) -> Result<Regex> {
+    let escape = regex::Regex::new(r"(?s)\\Q(.*?)(?:\\E|$)|\\(.)")?;
+    let translated = escape.replace_all(pattern, |found: &regex::Captures| {
+        let Some(letter) = found.get(2).map(|letter| letter.as_str()) else { return regex::escape(&found[1]) };
+        let class = match letter {
+            "w" | "W" => "word",
+            "d" | "D" => "digit",
+            "s" | "S" => "space",
+            "<" | ">" => return letter.to_owned(),
+            _ => return found[0].to_owned(),
+        };
+        format!("[{}[:{class}:]]", if letter.starts_with(char::is_uppercase) { "^" } else { "" })
+    });
+    Regex::new(&translated).map_err(|error| {
+        let cause = error.to_string();
+        format!("cannot use the pattern {pattern}: {}", cause.rsplit("error: ").next().unwrap_or_default()).into()
+    })
+}
+
+fn search() -> Job {
+    let set_up = |context: &Context| {
+        let regex = compile(&context.setting::<String>(PATTERN)?.unwrap_or_default())?;
+        let group = context.setting(GROUP)?.unwrap_or(0);
+        Ok(mapper(move |_offset: &u64, line: &Text, out: &mut Out<Text, u64>| {
+            let emit = |found: regex::bytes::Match| out.emit(Text::new(found.as_bytes()), &1);
+            // Finding a whole match is much quicker than finding its groups.
+            match group {
+                0 => regex.find_iter(line).for_each(emit),
+                _ => regex.captures_iter(line).filter_map(|groups| groups.get(group)).for_each(emit),
+            }
+            Ok(())
+        }))
+    };
+    Job::named("grep-search").map_with(set_up).fold(|a, b| a + b).reduce(sum).writing(SequenceFileOutput)
+}
+
+fn by_count(text: &Text, count: &u64, out: &mut Out<Reverse<u64>, Text>) -> Result {
+    out.emit(&Reverse(*count), text);
+    Ok(())
+}
+
+fn rank() -> Job {
+    Job::named("grep-sort").map(by_count).reading(SequenceFileInput).reduce(keep)
+}
+
+fn drive(driver: &Driver) -> Result {
+    let (input, output, pattern, group) = match driver.args()[..] {
+        [input, output, pattern] => (input, output, pattern, 0),
+        [input, output, pattern, group] => (input, output, pattern, group.parse().map_err(|_| driver.usage(USAGE))?),
+        _ => return Err(driver.usage(USAGE)),
+    };
+    if group >= compile(pattern)?.captures_len() {
+        return Err(format!("the pattern {pattern} has no group {group}").into());
+    }
+    refuse_existing(driver, output)?;
+    with_scratch(driver, output, |counts| {
+        driver.job(search).set(PATTERN, pattern).set(GROUP, group).input(input).output(counts).run()?;
+        driver.job(rank).reduces(1).input(counts).output(output).run().map(drop)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn grep(text: &str, pattern: &str, group: usize) -> Result<String> {
+        let counts = search().in_memory().input(text).set(PATTERN, pattern).set(GROUP, group).run()?;
+        Ok(rank().in_memory().input(&counts.files["part-r-00000"]).run()?.text())
+    }
+
+    #[test]
+    fn matches_come_most_frequent_first() -> Result {
+        assert_eq!(grep("dfs.a dfs.b x\ndfs.b", "dfs[a-z.]+", 0)?, "2\tdfs.b\n1\tdfs.a\n");
+        assert_eq!(grep("a=1 b=2 c=2", r"(\w)=(\d)", 2)?, "2\t2\n1\t1\n");
+        Ok(())
+    }
+
+    #[test]
+    fn patterns_mean_what_they_do_in_java() -> Result {
+        assert_eq!(grep("中文ab-c <+>", r"[\w-]+|\<\Q+\E\>", 0)?, "1\t<+>\n1\tab-c\n");
+        assert!(compile("a(?=b)").unwrap_err().to_string().contains("look-around"));
+        Ok(())
+    }
+}
