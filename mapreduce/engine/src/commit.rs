@@ -72,11 +72,12 @@ impl Staging {
 
     async fn gather(&self, winners: &[AttemptId], has_reduces: bool, gathered: &FsPath) -> Result<()> {
         let present: BTreeSet<String> = self.folder.list().await?.iter().map(|s| s.path.name().to_owned()).collect();
+        let is_lazy = self.folder.session().settings().get(engine::LAZY_OUTPUT)?;
         let mut folders = Vec::new();
         for &winner in winners {
             if present.contains(&winner.to_string()) {
                 folders.push(self.folder_of(winner)?);
-            } else if winner.task.kind == TaskKind::Reduce || !has_reduces {
+            } else if !is_lazy && (winner.task.kind == TaskKind::Reduce || !has_reduces) {
                 bail!(NotFound, "the output of {winner} was removed from {} while the job ran", self.folder);
             }
         }

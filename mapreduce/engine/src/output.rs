@@ -6,6 +6,7 @@ use minidfs_formats::{RecordWriter, Writable, WritableKind};
 use minidfs_protocol::{
     Result, bail,
     messages::jobs::{Counter, Stage, TraceStep},
+    settings::engine,
 };
 
 use crate::{
@@ -73,10 +74,10 @@ impl<'a> OutputFiles<'a> {
         (self.create)(output, &self.file_name(output), kinds)
     }
 
-    /// A task that owes a part file writes one even if it has no records.
+    /// A task that owes a part file writes one even if it has no records, unless its output is lazy.
     pub(crate) fn close(mut self, owes_part_file: bool) -> Result<()> {
         let mut files = std::mem::take(&mut self.named);
-        if owes_part_file {
+        if owes_part_file && (self.main.is_some() || !self.task.settings.get(engine::LAZY_OUTPUT)?) {
             let main = self.main.take().map_or_else(|| self.create("", self.code.output_kinds()), Ok)?;
             files.insert(String::new(), (main, std::mem::take(&mut self.main_tally)));
         }

@@ -13,6 +13,10 @@ settings! {
     OUTPUT_FOLDER: Option<String> = "mapreduce.output.fileoutputformat.outputdir", default "", was ["mapred.output.dir"];
     /// Whether a finished output folder gets an empty `_SUCCESS` file.
     MARK_SUCCESS: bool = "mapreduce.fileoutputcommitter.marksuccessfuljobs", default "true";
+    /// Whether a task with no records to write leaves no part file, as Streaming's `-lazyOutput` asks.
+    LAZY_OUTPUT: bool = "minidfs.output.lazy", default "false";
+    /// Whether the driver returns once the job is submitted, as Streaming's `-background` asks.
+    BACKGROUND: bool = "minidfs.job.background", default "false";
     /// A local file to which the driver appends a line of JSON for each job that succeeds: its id, output and counters.
     REPORT_FILE: Option<String> = "minidfs.job.report", default "";
     /// How many replicas the output of the `terasort` example gets.

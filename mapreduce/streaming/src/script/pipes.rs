@@ -1,0 +1,176 @@
+//! Keeping three pipes moving from one thread.
+//!
+//! A script may read all its input before it writes, or write much before it reads. If we blocked on either pipe, each
+//! could wait for the other forever. So we ask `poll` which pipe is ready, and serve that one.
+
+use std::{
+    io::{self, Read, Write},
+    os::fd::AsFd,
+    process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio},
+};
+
+use minidfs_protocol::{Result, bail, os};
+use nix::{
+    errno::Errno,
+    fcntl::{FcntlArg, OFlag, fcntl},
+    poll::{PollFd, PollFlags, poll},
+};
+
+/// How much goes through a pipe at once.
+pub const BATCH_BYTES: usize = 256 << 10;
+
+/// A record is held whole in memory. This is a little more than the longest line that can be read as input.
+const MAX_RECORD_BYTES: usize = 1100 << 20;
+
+/// A script's exit closes its pipes, which wakes us at once. This is for one that left a child behind holding them.
+const EXIT_CHECK_MILLIS: u16 = 200;
+
+/// The other ends of a script's pipes.
+pub(super) trait Conversation {
+    /// Appends about [`BATCH_BYTES`] of input, or nothing if there is no more.
+    fn feed(&mut self, input: &mut Vec<u8>) -> Result<()>;
+
+    /// Says how many bytes were whole records. The rest are offered again with more after them.
+    fn take_output(&mut self, output: &[u8], is_last: bool) -> Result<usize>;
+
+    /// Nothing means the end.
+    fn take_errors(&mut self, errors: &[u8]) -> Result<()>;
+}
+
+/// The process is killed if this is dropped before it has exited.
+pub(super) struct Pipes {
+    child: Child,
+    stdin: Option<ChildStdin>,
+    stdout: Option<ChildStdout>,
+    stderr: Option<ChildStderr>,
+    input: Vec<u8>,
+    input_written: usize,
+    output: Vec<u8>,
+}
+
+impl Pipes {
+    pub fn start(command: &mut Command) -> io::Result<Self> {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let pipes = Self { child, stdin, stdout, stderr, input: Vec::new(), input_written: 0, output: Vec::new() };
+        for (pipe, _) in pipes.open().into_iter().flatten() {
+            fcntl(pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        }
+        pipes.stdin.iter().for_each(os::enlarge_pipe);
+        pipes.stdout.iter().for_each(os::enlarge_pipe);
+        Ok(pipes)
+    }
+
+    /// Returns once the script has exited. The output of one that failed may be left unread.
+    pub fn run(mut self, conversation: &mut impl Conversation, may_fail: bool) -> Result<ExitStatus> {
+        while self.open().iter().any(Option::is_some) {
+            let [can_write, has_output, has_errors] = self.wait_until_ready()?;
+            if has_errors {
+                self.read_errors(conversation)?;
+            }
+            if has_output {
+                self.read_output(conversation)?;
+            }
+            if can_write {
+                self.write_input(conversation)?;
+            }
+            if !(can_write || has_output || has_errors)
+                && let Some(status) = self.child.try_wait()?
+                && (self.stdout.is_none() || !(status.success() || may_fail))
+            {
+                break;
+            }
+        }
+        conversation.take_errors(&[])?;
+        let status = self.child.wait()?;
+        if status.success() || may_fail {
+            conversation.take_output(&self.output, true)?;
+        }
+        Ok(status)
+    }
+
+    fn open(&self) -> [Option<(std::os::fd::BorrowedFd<'_>, PollFlags)>; 3] {
+        [
+            self.stdin.as_ref().map(|pipe| (pipe.as_fd(), PollFlags::POLLOUT)),
+            self.stdout.as_ref().map(|pipe| (pipe.as_fd(), PollFlags::POLLIN)),
+            self.stderr.as_ref().map(|pipe| (pipe.as_fd(), PollFlags::POLLIN)),
+        ]
+    }
+
+    fn wait_until_ready(&self) -> Result<[bool; 3]> {
+        let open = self.open();
+        let mut polled: Vec<_> = open.iter().flatten().map(|&(pipe, wanted)| PollFd::new(pipe, wanted)).collect();
+        while let Err(error) = poll(&mut polled, EXIT_CHECK_MILLIS) {
+            if error != Errno::EINTR {
+                return Err(io::Error::from(error).into());
+            }
+        }
+        let mut answers = polled.iter().map(|pipe| pipe.any().unwrap_or(true));
+        Ok(open.map(|pipe| pipe.is_some() && answers.next() == Some(true)))
+    }
+
+    fn write_input(&mut self, conversation: &mut impl Conversation) -> Result<()> {
+        if self.input_written == self.input.len() {
+            self.input.clear();
+            self.input.shrink_to(2 * BATCH_BYTES);
+            self.input_written = 0;
+            conversation.feed(&mut self.input)?;
+        }
+        match self
+            .stdin
+            .as_ref()
+            .filter(|_| !self.input.is_empty())
+            .map(|mut pipe| pipe.write(&self.input[self.input_written..]))
+        {
+            Some(Ok(length)) => self.input_written += length,
+            Some(Err(error)) if is_not_ready(&error) => {}
+            // Like `head`, a script may stop reading. Its exit code says whether it meant to.
+            Some(Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => return Err(error.into()),
+            Some(Err(_)) | None => self.stdin = None,
+        }
+        Ok(())
+    }
+
+    fn read_output(&mut self, conversation: &mut impl Conversation) -> Result<()> {
+        read_some(&mut self.stdout, &mut self.output)?;
+        let used = conversation.take_output(&self.output, false)?;
+        self.output.drain(..used);
+        if used > 0 {
+            self.output.shrink_to(4 * BATCH_BYTES);
+        }
+        if self.output.len() > MAX_RECORD_BYTES {
+            bail!(InvalidArgument, "a script wrote a record of over 1 GiB; does it end its lines?");
+        }
+        Ok(())
+    }
+
+    fn read_errors(&mut self, conversation: &mut impl Conversation) -> Result<()> {
+        let mut errors = Vec::new();
+        read_some(&mut self.stderr, &mut errors)?;
+        if errors.is_empty() { Ok(()) } else { conversation.take_errors(&errors) }
+    }
+}
+
+impl Drop for Pipes {
+    fn drop(&mut self) {
+        // Neither does anything to a child that has been waited for.
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+/// Appends what is in the pipe, up to a batch, and closes the pipe at its end.
+fn read_some(pipe: &mut Option<impl Read>, buffer: &mut Vec<u8>) -> io::Result<()> {
+    let Some(open) = pipe else { return Ok(()) };
+    buffer.reserve(BATCH_BYTES);
+    match open.take(BATCH_BYTES as u64).read_to_end(buffer) {
+        Ok(BATCH_BYTES) => {}
+        Ok(_) => *pipe = None,
+        Err(error) if is_not_ready(&error) => {}
+        Err(error) => return Err(error),
+    }
+    Ok(())
+}
+
+fn is_not_ready(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted)
+}
