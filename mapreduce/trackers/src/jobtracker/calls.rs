@@ -119,7 +119,7 @@ async fn count_slots(tracker: JobTracker, _: CallContext, _: CountSlots) -> Resu
 
 async fn report_progress(tracker: JobTracker, context: CallContext, report: ReportProgress) -> Result<()> {
     check_belongs_to(&context, report.attempt.task.job)?;
-    tracker.change(|state, now| state.scheduler.progress(report.attempt, report.progress, report.status, now));
+    tracker.change(|state, now| state.scheduler.progress(report, now));
     Ok(())
 }
 

@@ -20,7 +20,7 @@ use std::{
 };
 
 use minidfs_protocol::{
-    Context, Result,
+    Context, Result, bail,
     call::CallId,
     messages::{
         jobs::{AttemptId, JobId, JobSpec, SplitSpec},
@@ -37,6 +37,8 @@ const TRACES: &str = "traces.jsonl";
 const LOGS: &str = "logs.jsonl";
 const REPORT: &str = "report.json";
 const SUMMARY: &str = "summary.json";
+/// One request may read this much of a job's logs or traces into memory.
+const MAX_READ_MIB: usize = 256;
 
 /// All that is needed to run a job again.
 #[derive(Serialize, Deserialize)]
@@ -158,12 +160,16 @@ impl History {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             file => file?,
         };
-        let mut values = BTreeMap::new();
+        let (mut values, mut bytes) = (BTreeMap::new(), 0);
         for line in BufReader::new(file).split(b'\n') {
             let line = line?;
             if let Ok(Owner { attempt }) = serde_json::from_slice(&line)
                 && wanted.is_none_or(|wanted| wanted.contains(&attempt))
             {
+                bytes += line.len();
+                if bytes > MAX_READ_MIB << 20 {
+                    bail!(InvalidArgument, "that is over {MAX_READ_MIB} MiB of {id}'s history; name fewer attempts");
+                }
                 values.insert(attempt, serde_json::from_slice(&line)?);
             }
         }

@@ -25,7 +25,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{scheduler::Time, staged::StagedStore};
 
 /// How often to look for dead workers and stragglers.
-const INSPECTION_INTERVAL: Duration = Duration::from_millis(250);
+const INSPECTION_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct JobTrackerConfig {
     /// For history and staged files.

@@ -19,7 +19,7 @@ use tokio::sync::Notify;
 use crate::scheduler::Time;
 
 /// A worker whose connection broke has this long to call again. A killed process is thus noticed at once.
-const RECONNECT_GRACE: Duration = Duration::from_millis(500);
+const RECONNECT_GRACE: Duration = Duration::from_millis(100);
 /// What one map slot and one reduce slot are taken to need: two buffers of the default size, and the user's code.
 const MEMORY_PER_SLOT_PAIR: u64 = 768 << 20;
 

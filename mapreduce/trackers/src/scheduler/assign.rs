@@ -174,7 +174,13 @@ impl Scheduler {
             progress: 0.0,
             note: String::new(),
         };
-        job.task_mut(task).attempts.push(Attempt { report, started: now, last_progress: now, verdict: None });
+        job.task_mut(task).attempts.push(Attempt {
+            report,
+            started: now,
+            last_progress: now,
+            fetched_bytes: 0,
+            verdict: None,
+        });
         job.running.insert(id);
         count(&mut job.busy, task.kind, 1);
         self.workers.occupy(worker, task.kind, 1);

@@ -7,7 +7,7 @@
 use minidfs_protocol::{
     ids::NodeId,
     messages::{
-        jobs::{AttemptFailure, AttemptId, Counters, JobId, JobState, TaskId, TaskKind},
+        jobs::{AttemptFailure, AttemptId, Counter, Counters, JobId, JobState, TaskId, TaskKind},
         trackers::AttemptState,
     },
 };
@@ -156,11 +156,12 @@ impl Scheduler {
 
 fn succeed(job: &mut Job, id: AttemptId, counters: &Counters, now: Time) {
     job.attempt_mut(id).report.progress = 1.0;
-    let (time, work) = (job.time_at_work(id, now), job.work_size(id.task));
+    job.attempt_mut(id).fetched_bytes = counters.value(Counter::ReduceShuffleBytes);
+    let (time, input_bytes) = (job.time_at_work(id, now), job.input_bytes(id));
     let stage = job.stage_mut(id.task.kind);
     stage.done += 1;
     stage.time_taken += time;
-    stage.work_done += work;
+    stage.input_bytes = stage.input_bytes.saturating_add(input_bytes);
     let task = job.task_mut(id.task);
     task.winner = Some(id);
     if !std::mem::replace(&mut task.counted, true) {
@@ -186,7 +187,7 @@ fn fail(job: &mut Job, id: AttemptId, stderr: String) {
     let is_fatal = failures >= job.rules.max_failures(id.task.kind);
     match job.phase {
         Phase::Aborting(state) if is_fatal && id.task.kind == TaskKind::Abort => {
-            job.diagnosis.get_or_insert_default().push_str(&format!("; its unfinished output remains: {message}"));
+            job.diagnosis.get_or_insert_default().push_str(&format!("; its unfinished output may remain: {message}"));
             job.phase = Phase::Ended(state);
         }
         Phase::Working | Phase::Committing if is_fatal => {

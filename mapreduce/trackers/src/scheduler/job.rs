@@ -68,7 +68,7 @@ pub struct Stage {
     pub done: u32,
     /// The time and the input that successful attempts took, to tell what is slow.
     pub time_taken: Duration,
-    pub work_done: u64,
+    pub input_bytes: u64,
 }
 
 #[derive(Clone, Default)]
@@ -87,6 +87,8 @@ pub struct Attempt {
     pub report: AttemptReport,
     pub started: Time,
     pub last_progress: Time,
+    /// For a reduce, the size of its input so far.
+    pub fetched_bytes: u64,
     /// Once told to stop: how its end will be judged, and why.
     pub verdict: Option<(AttemptState, String)>,
 }

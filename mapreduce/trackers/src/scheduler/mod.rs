@@ -35,7 +35,7 @@ use job::Job;
 use minidfs_protocol::{
     ids::{NodeId, RackId},
     messages::{
-        jobs::{AttemptId, JobId, JobState, Slots, SplitSpec, TaskWork},
+        jobs::{AttemptId, Counter, JobId, JobState, ReportProgress, Slots, SplitSpec, TaskWork},
         trackers::JobReport,
     },
 };
@@ -135,11 +135,13 @@ impl Scheduler {
     }
 
     /// An attempt got somewhere.
-    pub fn progress(&mut self, id: AttemptId, progress: f32, status: String, now: Time) {
+    pub fn progress(&mut self, report: ReportProgress, now: Time) {
+        let id = report.attempt;
         if let Some(attempt) = self.jobs.get_mut(&id.task.job).and_then(|job| job.running_attempt(id)) {
             attempt.last_progress = now;
-            attempt.report.progress = progress.clamp(0.0, 1.0);
-            attempt.report.note = status;
+            attempt.fetched_bytes = report.counters.value(Counter::ReduceShuffleBytes);
+            attempt.report.progress = report.progress.clamp(0.0, 1.0);
+            attempt.report.note = report.status;
         }
     }
 

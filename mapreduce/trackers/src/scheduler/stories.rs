@@ -116,6 +116,12 @@ impl Story {
         self.end(attempt, Ending::Succeeded(counters));
     }
 
+    fn progress(&mut self, attempt: AttemptId, progress: f32, fetched_bytes: u64) {
+        let mut counters = Counters::default();
+        counters.count(Counter::ReduceShuffleBytes, fetched_bytes);
+        self.scheduler.progress(ReportProgress { attempt, progress, status: String::new(), counters }, self.now);
+    }
+
     fn fail(&mut self, attempt: AttemptId) {
         self.end(attempt, Ending::Failed { message: "exit code 37".to_owned(), stderr: "no such column".to_owned() });
     }
@@ -300,7 +306,7 @@ fn a_silent_map_times_out_but_a_reduce_that_waits_for_it_does_not() {
     let job = story.submit(&[&[0]], 1, &["mapred.task.timeout=2000"]);
     let map = story.the(job, TaskKind::Map);
     story.advance(SECOND * 2);
-    story.scheduler.progress(map, 0.5, String::new(), story.now);
+    story.progress(map, 0.5, 0);
     story.advance(SECOND * 2);
     assert!(story.told_to_stop.is_empty());
     story.advance(SECOND);
@@ -331,9 +337,23 @@ fn a_slow_map_that_is_nearly_done_is_left_alone() {
     let job = story.submit(&[&[0], &[1]], 0, &[]);
     story.advance(SECOND * 3);
     story.succeed(story.on(0, TaskKind::Map));
-    story.scheduler.progress(story.the(job, TaskKind::Map), 0.9, String::new(), SECOND * 7);
-    story.advance(SECOND * 4);
+    story.now += SECOND * 4;
+    story.progress(story.the(job, TaskKind::Map), 0.9, 0);
+    story.advance(SECOND);
     assert_eq!(story.running.len(), 1);
+}
+
+#[test]
+fn a_reduce_that_is_slow_only_because_it_has_more_input_is_left_alone() {
+    for (fetched_bytes, attempts) in [(100, 1), (1, 2)] {
+        let mut story = Story::with_workers(2);
+        story.submit(&[], 2, &[]);
+        story.advance(SECOND);
+        story.succeed(story.on(0, TaskKind::Reduce));
+        story.progress(story.on(1, TaskKind::Reduce), 0.4, fetched_bytes);
+        story.advance(SECOND * 30);
+        assert_eq!(story.running.len(), attempts);
+    }
 }
 
 #[test]

@@ -2,11 +2,12 @@
 //!
 //! A job is as slow as its slowest task, and that task is often slow only because of its worker. So when a job has
 //! nothing else to start, it starts a second attempt of the task elsewhere and keeps whichever finishes first.
+//! A task that is slow because it has more input, such as the reduce of a hot key, would be as slow anywhere.
 
 use std::time::Duration;
 
 use minidfs_protocol::messages::{
-    jobs::{AttemptId, TaskId, TaskKind},
+    jobs::{AttemptId, TaskKind},
     trackers::AttemptState,
 };
 
@@ -60,9 +61,9 @@ impl Job {
         self.time_since(id, self.attempt(id).started, now)
     }
 
-    /// A map's work goes by the length of its split. Reduces are taken to be alike.
-    pub(super) fn work_size(&self, task: TaskId) -> u64 {
-        if task.kind == TaskKind::Map { self.splits[task.index as usize].length.max(1) } else { 1 }
+    pub(super) fn input_bytes(&self, id: AttemptId) -> u64 {
+        let is_map = id.task.kind == TaskKind::Map;
+        1.max(if is_map { self.splits[id.task.index as usize].length } else { self.attempt(id).fetched_bytes })
     }
 
     /// The attempt that a race would help most.
@@ -84,7 +85,7 @@ impl Job {
         if !allowed || raced_before || attempt.verdict.is_some() || stage.done == 0 || self.has_waiting(kind) {
             return None;
         }
-        let usual = stage.time_taken.as_secs_f64() * self.work_size(id.task) as f64 / stage.work_done as f64;
+        let usual = stage.time_taken.as_secs_f64() * self.input_bytes(id) as f64 / stage.input_bytes as f64;
         let taken = self.time_at_work(id, now).as_secs_f64();
         let progress = f64::from(attempt.report.progress).max(0.001);
         // One that read all its input and then hung has nothing left by its progress, so silence counts too.
