@@ -20,6 +20,13 @@ const TOOLS: &[(&str, &str)] = &[
     ("job", "List, inspect and kill jobs, and read their logs"),
     ("bench", "Measure what data locality is worth"),
     ("dfsadmin", "Reports, safe mode, quotas, snapshots, decommissioning and backup"),
+    ("balancer", "Even out the workers' disks"),
+    ("getconf", "Print the value of a setting"),
+    ("oiv", "Print the namespace, from a backup or from the running cluster"),
+    ("namenode", "Restore a backup of the metadata, or start again with no files"),
+    ("snapshotDiff", "List what changed between two snapshots"),
+    ("lsSnapshot", "List a folder's snapshots"),
+    ("lsSnapshottableDir", "List the folders that may have snapshots"),
 ];
 
 const EXAMPLE: &str = "\

@@ -38,7 +38,12 @@ fn run(args: Vec<OsString>, mut settings: Settings) -> Result<ExitCode> {
         "bench" => bench::main(rest(), settings),
         "job" => job::main(rest(), settings),
         "dfsadmin" => admin::dfsadmin::main(rest(), settings),
-        "fsck" => admin::fsck::main(rest(), settings),
+        "fsck" | "balancer" | "snapshotDiff" | "lsSnapshottableDir" | "lsSnapshot" => {
+            admin::tools::main(command, rest(), settings)
+        }
+        "getconf" => admin::getconf::main(rest(), settings),
+        "oiv" => admin::oiv::main(rest(), settings),
+        "namenode" => admin::metadata::main(rest()),
         _ if commands::is_for_the_shell(command) => shell::main(args, settings),
         _ => commands::main(args, settings),
     }

@@ -8,7 +8,7 @@ use minidfs_protocol::{
     settings::{ByteSize, SettingValue},
 };
 
-use super::nodes;
+use super::{metadata, nodes};
 use crate::{
     output::say,
     shell::{
@@ -47,6 +47,12 @@ pub const COMMANDS: &[Command] = commands! {
     "decommission", "[-w] <worker>...", flags "w", operands 1..=MANY => nodes::decommission_command;
     /// Takes workers back into service.
     "recommission", "<worker>...", flags "", operands 1..=MANY => nodes::recommission_command;
+    /// Decommissions the workers that are named in the file of dfs.hosts.exclude, and takes all others into service.
+    "refreshNodes", "", flags "", operands 0..=0 => nodes::refresh;
+    /// Saves all the metadata, with a checksum, in a local file or folder. `namenode -restore` and `oiv` read it.
+    "backup" | "fetchImage", "<local file or folder>", flags "", operands 1..=1 => metadata::backup;
+    /// Does nothing: each change is saved before it is acknowledged, and there is no edit log to fold in.
+    "saveNamespace", "", flags "", operands 0..=0 => save_namespace;
     /// Lists the files that are being written.
     "listOpenFiles", "[-path <path>]", flags "path=", operands 0..=0 => list_open_files;
 };
@@ -65,6 +71,11 @@ async fn safe_mode(shell: &Shell, args: Args) -> Outcome {
         other => misused!("Unknown action {other}"),
     };
     say!("Safe mode is {}", if shell.call(&action).await? { "ON" } else { "OFF" });
+    Ok(())
+}
+
+async fn save_namespace(_: &Shell, _: Args) -> Outcome {
+    say!("Save namespace successful");
     Ok(())
 }
 

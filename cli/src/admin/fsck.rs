@@ -2,10 +2,10 @@
 //!
 //! It reads no data. Damage that no reader and no scan has met yet is not known, and so is not shown.
 
-use std::{collections::BTreeSet, ffi::OsString, fmt::Write, process::ExitCode, time::Instant};
+use std::{collections::BTreeSet, fmt::Write, time::Instant};
 
 use minidfs_protocol::{
-    DfsPath, ErrorKind, Result, Settings, error,
+    DfsPath, ErrorKind, error,
     ids::{BlockId, NodeId},
     messages::namenode::{
         BlockHealth, ClusterReport, Delete, FileStatus, FindBlock, GetClusterReport, GetServerDefaults, InspectedEntry,
@@ -16,33 +16,13 @@ use minidfs_protocol::{
 use crate::{
     output::{print, say},
     shell::{
-        self, Outcome, Shell,
+        Outcome, Shell,
         args::{Args, number},
         sizes::{long_time, now_ms, percent},
-        table::{Command, commands},
     },
 };
 
-pub const COMMANDS: &[Command] = commands! {
-    /// Checks the blocks of every file below a path. The exit code is 1 if any has no good replica.
-    ///   -files          list each file         -blocks     and its blocks
-    ///   -locations      and their workers      -racks      and the workers' racks
-    ///   -openforwrite   include files that are being written
-    ///   -list-corruptfileblocks  list only the blocks that have no good replica
-    ///   -blockId ID     show one block, such as blk_1073741825
-    ///   -move           save what can be read of damaged files in /lost+found
-    ///   -delete         delete damaged files
-    "fsck", "[<path>] [-files [-blocks [-locations | -racks]]] [-openforwrite] [-move] [-delete] \
-        [-list-corruptfileblocks] [-blockId <id>]",
-        flags "files blocks locations racks openforwrite list-corruptfileblocks blockId= move delete showprogress",
-        operands 0..=1, moves data => fsck;
-};
-
-pub fn main(args: Vec<OsString>, settings: Settings) -> Result<ExitCode> {
-    shell::run_tool(&COMMANDS[0], args, settings)
-}
-
-async fn fsck(shell: &Shell, args: Args) -> Outcome {
+pub async fn fsck(shell: &Shell, args: Args) -> Outcome {
     let started = Instant::now();
     let master = shell.session.caller()?;
     let (cluster, defaults) = (shell.call(&GetClusterReport::default()).await?, shell.call(&GetServerDefaults).await?);
@@ -58,11 +38,14 @@ async fn fsck(shell: &Shell, args: Args) -> Outcome {
     let visit = |page: Vec<InspectedEntry>| {
         let lines: String = page.iter().map(|entry| check.entry(entry)).collect();
         print(if lists_only { "" } else { &lines });
+        Ok(())
     };
-    super::inspect(master, &path, true, visit).await.map_err(|error| match error.kind {
-        ErrorKind::NotFound => error!(NotFound, "Path '{path}' does not exist"),
-        _ => error,
-    })?;
+    super::inspect(async |request| master.call(request).await, &path, true, visit).await.map_err(
+        |error| match error.kind {
+            ErrorKind::NotFound => error!(NotFound, "Path '{path}' does not exist"),
+            _ => error,
+        },
+    )?;
     if lists_only {
         check.list_lost(&path);
     } else {
@@ -255,8 +238,9 @@ impl Check<'_> {
                     });
                 }
             }
+            Ok(())
         };
-        Ok(super::inspect(shell.session.caller()?, &path, true, show).await?)
+        Ok(super::inspect(async |request| shell.call(request).await, &path, true, show).await?)
     }
 
     fn rack_of(&self, id: &NodeId) -> &str {

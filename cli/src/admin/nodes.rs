@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use minidfs_protocol::{
-    Result, bail,
+    Context, Result, bail,
     call::Caller,
     error,
     messages::namenode::{ClusterReport, DataNodeStatus, Decommission, GetClusterReport, ServiceState},
+    settings::cluster,
 };
 
 use crate::{
@@ -97,6 +98,26 @@ pub async fn recommission_command(shell: &Shell, args: Args) -> Outcome {
         recommission(shell.session.caller()?, name).await?;
         say!("{name} is in service");
     }
+    Ok(())
+}
+
+pub async fn refresh(shell: &Shell, _: Args) -> Outcome {
+    let Some(file) = shell.session.settings().get(cluster::EXCLUDE_FILE)? else {
+        bail!(InvalidArgument, "dfs.hosts.exclude names no file; `dfsadmin -decommission NAME` needs none");
+    };
+    let text = std::fs::read_to_string(&file).context(|| format!("cannot read {file}"))?;
+    let lines = text.trim_start_matches('\u{feff}').lines().filter_map(|line| line.split('#').next());
+    let excluded: Vec<&str> = lines.flat_map(str::split_whitespace).collect();
+    let master = shell.session.caller()?;
+    for DataNodeStatus { node, .. } in shell.call(&GetClusterReport::default()).await?.nodes {
+        let names =
+            [node.id.to_string(), node.host_name.clone(), node.address.to_string(), node.address.ip().to_string()];
+        match names.iter().any(|name| excluded.contains(&name.as_str())) {
+            true => decommission(master, &node.id.0, false).await?,
+            false => recommission(master, &node.id.0).await?,
+        }
+    }
+    say!("Refresh nodes successful");
     Ok(())
 }
 

@@ -52,6 +52,11 @@ pub fn parse_network(text: &str) -> Result<IpNet, &'static str> {
         .map_err(|_| "expected a network such as 10.0.0.0/24")
 }
 
+pub fn parse_user(name: &str) -> Result<String, &'static str> {
+    let is_plain = name.starts_with(char::is_alphanumeric) && !name.contains(['/', ':', ' ']);
+    is_plain.then(|| name.to_owned()).ok_or("expected a name such as hadoop")
+}
+
 impl Args {
     pub fn gate(&self, secret: &Secret) -> Gate {
         Gate::new(secret.clone()).trusting(&self.trust).known_as(&self.alias)

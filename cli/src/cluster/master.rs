@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long, value_name = "PORT", default_value_t = DEFAULT_RPC_PORT)]
     rpc_port: u16,
     /// The superuser, whom commands on this host act as [default: you]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = daemon::parse_user)]
     user: Option<String>,
     #[command(flatten)]
     daemon: daemon::Args,

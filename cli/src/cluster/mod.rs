@@ -13,6 +13,7 @@ pub mod status;
 mod throwaway;
 pub mod worker;
 
-pub use daemon::create_private_dir;
+pub use daemon::{create_private_dir, publish};
+pub use plan::stored_settings;
 #[allow(unused_imports)]
 pub use throwaway::Throwaway;

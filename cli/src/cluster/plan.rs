@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use minidfs_client::home::{Home, read_if_present};
-use minidfs_protocol::{Context, Result, Settings, bail};
+use minidfs_protocol::{Context, Result, Settings, bail, settings::cluster};
 use serde::{Deserialize, Serialize};
 
 use super::daemon::publish;
@@ -85,6 +85,14 @@ impl Plan {
             worker.rack = rack_name(index, racks);
         }
     }
+}
+
+/// The settings that the next `start` would give the cluster.
+pub fn stored_settings(home: &Home) -> Result<Settings> {
+    let plan = Plan::load(home)?.unwrap_or_default();
+    let mut settings = plan.settings;
+    settings.set(cluster::DEFAULT_FS, format!("hdfs://localhost:{}", plan.rpc_port));
+    Ok(settings)
 }
 
 fn rack_name(worker_index: usize, racks: usize) -> String {

@@ -4,10 +4,12 @@ use std::net::IpAddr;
 
 use clap::value_parser;
 use minidfs_client::{address::FsUrl, home::Home, site::with_site_settings};
-use minidfs_protocol::{Result, Settings, bail, gate::IpNet, settings::cluster};
+use minidfs_protocol::{
+    DfsPath, ErrorKind, Result, Settings, bail, gate::IpNet, messages::namenode::Mkdirs, settings::cluster,
+};
 
 use super::{
-    daemon::parse_network,
+    daemon::{parse_network, parse_user},
     local::{self, Launcher},
     plan::{MAX_WORKERS, Plan},
 };
@@ -37,7 +39,7 @@ pub struct Args {
     #[arg(long, value_name = "CIDR", value_parser = parse_network)]
     trust: Vec<IpNet>,
     /// The superuser, who gets a home folder and whom commands act as [default: you]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = parse_user)]
     user: Option<String>,
     /// Another host name that means this cluster, as in hdfs://HOST:9000/
     #[arg(long, value_name = "HOST")]
@@ -62,6 +64,9 @@ pub fn start(home: &Home, args: Args, settings: Settings) -> Result<()> {
     let started = Launcher::new(home, &plan, None).launch(&plan.workers, !running.is_empty())?;
     if stored.as_ref() != Some(&plan) {
         plan.save(home)?;
+    }
+    if let Some(user) = plan.user.as_ref().filter(|_| !started.is_empty()) {
+        make_home_folder(home, user)?;
     }
     crate::options::notice_unused(&with_site_settings(&settings)?);
     describe(home, &plan, if started.is_empty() { "Already running:" } else { "Started" })
@@ -119,6 +124,15 @@ fn adopt_addresses(plan: &mut Plan, settings: &Settings) -> Result<()> {
         plan.http_port = address.parse::<minidfs_client::address::Address>()?.port.unwrap_or(plan.http_port);
     }
     Ok(())
+}
+
+fn make_home_folder(home: &Home, user: &str) -> Result<()> {
+    let endpoint = home.endpoint()?.ok_or_else(|| minidfs_client::no_cluster(home))?;
+    let request = Mkdirs::new(DfsPath::root().join(&format!("user/{user}"))?);
+    match crate::block_on(local::superuser_caller(home, &endpoint.http)?.call(&request)) {
+        Err(error) if error.kind == ErrorKind::SafeMode => Ok(()),
+        outcome => outcome,
+    }
 }
 
 fn describe(home: &Home, plan: &Plan, what_happened: &str) -> Result<()> {

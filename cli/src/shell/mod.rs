@@ -18,6 +18,7 @@ mod resize;
 pub mod sizes;
 mod snapshots;
 pub mod table;
+mod text;
 mod trash;
 mod usage;
 pub mod xattr;

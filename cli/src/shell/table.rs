@@ -9,7 +9,7 @@ use super::{
     args::{Args, LONG_DASHES},
     contents,
     copy::{self, joined},
-    create, find, list, modes, remove, resize, snapshots, trash, usage, xattr,
+    create, find, list, modes, remove, resize, snapshots, text, trash, usage, xattr,
 };
 use crate::output::{print, say};
 
@@ -163,6 +163,8 @@ pub const COMMANDS: &[Command] = commands! {
     /// Exits with 0 if the answer is yes, and 1 if it is no.
     ///   -e  exists     -d  is a folder     -f  is a file     -z  is empty     -s  is not     -r, -w  may be read, written
     "test", "-[defswrz] <path>", flags "d e f s w r z", operands 1..=1 => list::test;
+    /// Prints files as text: gzip, bzip2, zstd, Snappy, LZ4 and deflate decompressed, and a SequenceFile as lines.
+    "text", "[-ignoreCrc] <src> ...", flags "ignoreCrc", operands 1..=MANY, moves data => text::text;
     /// Sets the times of a path to now, making an empty file if there is none.
     ///   -a  only the access time     -m  only the modification time     -t  this time     -c  make no file
     "touch", "[-a] [-m] [-t yyyyMMdd:HHmmss] [-c] <path> ...", flags "a m t= c", operands 1..=MANY => create::touch;

@@ -44,12 +44,12 @@ pub fn main(program: &str, args: Vec<OsString>) -> Result<ExitCode> {
         "stop-yarn.sh" => daemon(&["stop".into(), "resourcemanager".into()]),
         "start-balancer.sh" => ours("balancer", &args),
         _ if program.ends_with("-daemon.sh") => daemon(&args),
-        _ => subcommand(program, args, Settings::default()),
+        _ => subcommand(args, Settings::default()),
     }
 }
 
 /// `hadoop`, `hdfs`, `mapred` and `yarn`. Old tutorials mix their subcommands up, so each takes them all.
-fn subcommand(program: &str, args: Vec<OsString>, mut settings: Settings) -> Result<ExitCode> {
+fn subcommand(args: Vec<OsString>, mut settings: Settings) -> Result<ExitCode> {
     let mut args = options::take_generic(args, &mut settings)?;
     let words: Vec<&str> = args.iter().map(|word| word.to_str().unwrap_or_default()).collect();
     let instead = |words: &[&str], settings| crate::run(words.iter().map(OsString::from).collect(), settings);
@@ -62,9 +62,9 @@ fn subcommand(program: &str, args: Vec<OsString>, mut settings: Settings) -> Res
         ["--config", dir, ..] => {
             // SAFETY: no other thread has been started yet.
             unsafe { std::env::set_var("HADOOP_CONF_DIR", dir) };
-            subcommand(program, args.split_off(2), settings)
+            subcommand(args.split_off(2), settings)
         }
-        ["--loglevel", _, ..] => subcommand(program, args.split_off(2), settings),
+        ["--loglevel", _, ..] => subcommand(args.split_off(2), settings),
         ["--daemon", ..] => daemon(&args[1..]),
         ["application" | "app", "-list", ..] => instead(&["job", "list"], settings),
         ["application" | "app", action @ ("-kill" | "-status"), id] => {

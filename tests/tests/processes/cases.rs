@@ -11,6 +11,9 @@ macro_rules! cases {
 
 cases! {
     core_shell: "core/shell",
+    shell_files: "shell/files",
+    shell_snapshots_quotas: "shell/snapshots-quotas",
+    shell_tutorial: "shell/tutorial-ours",
     shell_names: "shell/names",
     shell_permissions: "shell/permissions",
 }
