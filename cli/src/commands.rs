@@ -16,6 +16,11 @@ use crate::{
 /// The commands that read their own options, as Hadoop's do. `main.rs` dispatches them.
 const TOOLS: &[(&str, &str)] = &[
     ("dfs", "The file-system shell. `minidfs -ls /` is short for `minidfs dfs -ls /`"),
+    ("jar", "Run a job on the cluster: a built-in example, a Rust program or a Java jar"),
+    ("streaming", "Run a job whose mapper and reducer are any commands"),
+    ("run", "Run a job on local files, on a cluster that is started for it"),
+    ("new", "Write a Rust job crate to start from"),
+    ("export", "Run a Rust job on a real Hadoop cluster"),
     ("fsck", "Check the health of files, and show where their blocks are"),
     ("job", "List, inspect and kill jobs, and read their logs"),
     ("bench", "Measure what data locality is worth"),

@@ -5,6 +5,7 @@ mod bench;
 mod cluster;
 mod commands;
 mod job;
+mod launch;
 mod options;
 mod output;
 mod shell;
@@ -36,6 +37,7 @@ fn run(args: Vec<OsString>, mut settings: Settings) -> Result<ExitCode> {
     match command {
         "dfs" | "fs" => shell::main(rest(), settings),
         "bench" => bench::main(rest(), settings),
+        "export" | "jar" | "new" | "run" | "streaming" | "task" => launch::main(command, rest(), settings),
         "job" => job::main(rest(), settings),
         "dfsadmin" => admin::dfsadmin::main(rest(), settings),
         "fsck" | "balancer" | "snapshotDiff" | "lsSnapshottableDir" | "lsSnapshot" => {

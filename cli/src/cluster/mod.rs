@@ -15,5 +15,4 @@ pub mod worker;
 
 pub use daemon::{create_private_dir, publish};
 pub use plan::stored_settings;
-#[allow(unused_imports)]
 pub use throwaway::Throwaway;

@@ -18,7 +18,6 @@ use super::{
 /// Only a home that holds this file is ever removed.
 const MARKER: &str = "throwaway";
 
-#[allow(dead_code)]
 pub struct Throwaway {
     home: Home,
     lifeline: Option<PipeWriter>,
@@ -26,7 +25,6 @@ pub struct Throwaway {
     _folder: tempfile::TempDir,
 }
 
-#[allow(dead_code)]
 impl Throwaway {
     /// Starts a cluster on free ports, in a new temporary folder. Call it outside any tokio runtime.
     pub fn start(workers: usize, settings: &Settings) -> Result<Self> {

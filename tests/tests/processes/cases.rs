@@ -10,6 +10,11 @@ macro_rules! cases {
 }
 
 cases! {
+    core_course: "core/course",
+    core_course_ours: "core/course-ours",
+    core_files_as_saved: "core/files-as-saved",
+    core_reducers: "core/reducers",
+    core_splits: "core/splits",
     core_shell: "core/shell",
     shell_files: "shell/files",
     shell_snapshots_quotas: "shell/snapshots-quotas",

@@ -42,6 +42,7 @@ pub fn fetch_all(files: &Files, launch: &TaskLaunch, maps: u32, gatherer: &mut G
     let (task, caller, reduce) = (gatherer.spiller.task.clone(), files.session().caller()?, launch.attempt);
     let parallel = task.settings.get(engine::PARALLEL_FETCHES)?.get();
     let (mut is_fetched, mut fetched, mut heard) = (vec![false; maps as usize], 0, 0);
+    task.count(Counter::FailedShuffles, 0);
     while fetched < maps {
         let mut outputs = files.block_on(caller.call(&AwaitMapOutputs { reduce, from: heard }))?;
         heard += outputs.len();

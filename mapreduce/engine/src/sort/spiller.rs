@@ -31,6 +31,10 @@ impl Spiller {
         let settings = &task.settings;
         let compress = settings.get(engine::COMPRESS_MAP_OUTPUT)?;
         let combines = rules.combiner.is_some() && settings.get(engine::COMBINER)?;
+        // Scripts look for these counters even when they stay at zero.
+        for counter in [Counter::CombineInputRecords, Counter::CombineOutputRecords, Counter::SpilledRecords] {
+            task.count(counter, 0);
+        }
         Ok(Self {
             task: task.clone(),
             rules,
