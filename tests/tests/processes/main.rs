@@ -3,4 +3,5 @@
 mod cases;
 mod launch;
 mod locality;
+mod scheduling;
 mod word_count;
