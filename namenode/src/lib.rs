@@ -13,6 +13,7 @@ mod namesystem;
 mod operations;
 pub mod placement;
 mod retries;
+mod rpc;
 mod server;
 pub mod store;
 #[cfg(test)]

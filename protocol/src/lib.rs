@@ -9,6 +9,8 @@ pub mod ids;
 pub mod messages;
 pub mod os;
 mod path;
+#[cfg(feature = "server")]
+pub mod rpc;
 pub mod settings;
 pub mod transfer;
 

@@ -66,7 +66,11 @@ async fn serve(home: &Home, args: &Args, settings: Settings, shutdown: Cancellat
     let router = namenode.router().merge(jobtracker.router());
     tracing::info!("the master serves {} and {}", endpoint.http, endpoint.hdfs);
     let others = async {
-        tokio::join!(gate.serve(http, router, shutdown.clone()), jobtracker.run(shutdown.clone()));
+        tokio::join!(
+            gate.serve(http, router, shutdown.clone()),
+            namenode.serve_rpc(rpc, gate.clone(), shutdown.clone()),
+            jobtracker.run(shutdown.clone())
+        );
         Ok(())
     };
     tokio::try_join!(namenode.run(shutdown.clone()), others).map(drop)

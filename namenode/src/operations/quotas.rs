@@ -99,7 +99,9 @@ impl Namesystem {
             }
             (total, Usage::default())
         };
-        Ok(ContentSummary { total, snapshots, name_quota: attributes.name_quota, space_quota: attributes.space_quota })
+        // In HDFS the root always has a name quota.
+        let name_quota = attributes.name_quota.or(at.path.is_root().then_some(i64::MAX as u64));
+        Ok(ContentSummary { total, snapshots, name_quota, space_quota: attributes.space_quota })
     }
 
     /// What was deleted from below a folder, but lives on in snapshots.

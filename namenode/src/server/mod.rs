@@ -57,6 +57,7 @@ struct Shared {
     /// Wakes the calls that wait for word from the DataNodes.
     reports: Notify,
     users: Users,
+    settings: Settings,
     started: Instant,
     dead_after: Duration,
 }
@@ -102,6 +103,7 @@ impl NameNode {
             commands: Notify::new(),
             reports: Notify::new(),
             users,
+            settings,
             started: Instant::now(),
             dead_after,
         })))
@@ -134,6 +136,10 @@ impl NameNode {
             }
         };
         outcome.map_err(|panic| error!(Io, "the NameNode failed: {panic}"))?
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.0.settings
     }
 
     fn with_system<T>(&self, action: impl FnOnce(&mut Namesystem, Now) -> T) -> Result<T> {

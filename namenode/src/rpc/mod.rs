@@ -1,0 +1,73 @@
+//! The `hdfs://` door, through which Hadoop's own clients come: Spark, Hive, the Java shell, `hdfs-native`.
+//!
+//! Each method here unpacks a protobuf request, makes the same call that our own client would make, and packs the
+//! reply. The methods are grouped by subject, and each group hands what it does not know to the next.
+
+mod admin;
+mod attributes;
+mod convert;
+mod files;
+#[cfg(test)]
+mod tests;
+mod wire;
+
+use std::{net::IpAddr, sync::Arc, time::Duration};
+
+use minidfs_protocol::{
+    Result,
+    gate::Gate,
+    messages::namenode::GetServerDefaults,
+    rpc::{self, Request},
+};
+use tokio::net::{TcpListener, TcpStream};
+use tokio_util::sync::CancellationToken;
+
+use crate::{NameNode, Operation};
+
+const CLIENT_PROTOCOL: &str = "org.apache.hadoop.hdfs.protocol.ClientProtocol";
+/// After a failed `accept`, such as when file handles have run out.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+struct Connection {
+    namenode: NameNode,
+    block_pool: Arc<str>,
+    reached_at: IpAddr,
+}
+
+impl NameNode {
+    /// Serves Hadoop RPC until `shutdown`.
+    pub async fn serve_rpc(&self, listener: TcpListener, gate: Gate, shutdown: CancellationToken) {
+        while let Some(accepted) = shutdown.run_until_cancelled(listener.accept()).await {
+            let Ok((stream, client)) = accepted else {
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+                continue;
+            };
+            let (namenode, admitted) = (self.clone(), gate.admit(&stream));
+            tokio::spawn(shutdown.clone().run_until_cancelled_owned(async move {
+                if let Err(error) = namenode.serve_connection(stream, admitted).await {
+                    tracing::info!("closed the hdfs:// connection from {client}: {error}");
+                }
+            }));
+        }
+    }
+
+    async fn serve_connection(self, stream: TcpStream, admitted: bool) -> Result<()> {
+        let block_pool = self.call("", None, &GetServerDefaults).await?.block_pool.into();
+        let connection =
+            Connection { namenode: self, block_pool, reached_at: stream.local_addr()?.ip().to_canonical() };
+        rpc::serve(stream, admitted, |request| connection.answer(request)).await
+    }
+}
+
+impl Connection {
+    async fn answer(&self, request: Request) -> Result<Vec<u8>> {
+        if request.protocol != CLIENT_PROTOCOL {
+            return Err(request.unknown_method());
+        }
+        self.answer_about_files(&request).await
+    }
+
+    async fn call<O: Operation>(&self, request: &Request, call: O) -> Result<O::Reply> {
+        self.namenode.call(&request.user, request.id, &call).await
+    }
+}
