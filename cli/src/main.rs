@@ -11,6 +11,7 @@ mod output;
 mod shell;
 mod signals;
 mod tutorial;
+mod webhdfs;
 
 use std::{env, ffi::OsString, path::PathBuf, process::ExitCode};
 

@@ -3,11 +3,12 @@
 use std::net::{IpAddr, SocketAddr};
 
 use minidfs_client::{
+    dfs::Client,
     home::{Endpoint, Home, read_secret},
     site::with_site_settings,
 };
 use minidfs_namenode::{NameNode, NameNodeConfig};
-use minidfs_protocol::{Result, Settings, credentials::Secret, os, settings::cluster};
+use minidfs_protocol::{Result, Settings, call::Caller, credentials::Secret, os, settings::cluster};
 use minidfs_trackers::{JobTracker, JobTrackerConfig};
 use tokio_util::sync::CancellationToken;
 
@@ -63,7 +64,8 @@ async fn serve(home: &Home, args: &Args, settings: Settings, shutdown: Cancellat
         secret: secret.clone(),
     })?;
     let gate = args.daemon.gate(&secret);
-    let router = namenode.router().merge(jobtracker.router());
+    let client = Client::new(Caller::new(&endpoint.http, "", Some(&secret.reveal())), &settings, None)?;
+    let router = namenode.router().merge(jobtracker.router()).merge(crate::webhdfs::router(namenode.clone(), client));
     tracing::info!("the master serves {} and {}", endpoint.http, endpoint.hdfs);
     let others = async {
         tokio::join!(
