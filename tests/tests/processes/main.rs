@@ -5,3 +5,4 @@ mod launch;
 mod locality;
 mod scheduling;
 mod word_count;
+mod storage;
