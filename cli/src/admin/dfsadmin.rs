@@ -14,7 +14,6 @@ use crate::{
     shell::{
         self, Outcome, Shell,
         args::{Args, number},
-        items::Entry,
         misused,
         table::{Command, MANY, commands},
         wait_until,
@@ -58,7 +57,9 @@ pub const COMMANDS: &[Command] = commands! {
 };
 
 pub fn main(args: Vec<OsString>, settings: Settings) -> Result<ExitCode> {
-    shell::dispatch("dfsadmin", COMMANDS, args, settings)
+    // Hadoop gives 255 for any failure here.
+    let code = shell::dispatch("dfsadmin", COMMANDS, args, settings)?;
+    Ok(if code == ExitCode::SUCCESS { code } else { shell::USAGE_EXIT.into() })
 }
 
 async fn safe_mode(shell: &Shell, args: Args) -> Outcome {
@@ -100,9 +101,9 @@ async fn clear_space_quota(shell: &Shell, args: Args) -> Outcome {
 }
 
 async fn change_quotas(shell: &Shell, paths: &[String], names: QuotaChange, space: QuotaChange) -> Outcome {
-    shell
-        .each(paths, async |entry: &Entry| shell.call(&SetQuota { path: entry.dfs_path()?, names, space }).await)
-        .await;
+    for path in paths {
+        shell.check(shell.call(&SetQuota { path: shell.cluster_path(path)?, names, space }).await);
+    }
     Ok(())
 }
 
@@ -115,12 +116,9 @@ async fn disallow_snapshot(shell: &Shell, args: Args) -> Outcome {
 }
 
 async fn set_snapshottable(shell: &Shell, args: &Args, allowed: bool) -> Outcome {
-    let work = async |entry: &Entry| {
-        shell.call(&SetSnapshottable { path: entry.dfs_path()?, allowed }).await?;
-        say!("{} snapshot on {} succeeded", if allowed { "Allowing" } else { "Disallowing" }, entry.shown);
-        Ok(())
-    };
-    shell.each(&args.operands, work).await;
+    let path = &args.operands[0];
+    shell.call(&SetSnapshottable { path: shell.cluster_path(path)?, allowed }).await?;
+    say!("{} snapshot on {path} succeeded", if allowed { "Allowing" } else { "Disallowing" });
     Ok(())
 }
 

@@ -16,12 +16,13 @@ use jiff::tz::TimeZone;
 use minidfs_client::Session;
 use minidfs_namenode::{NameNode, NameNodeConfig};
 use minidfs_protocol::{
-    Context, DfsPath, Result, Settings,
+    Context, DfsPath, Error, ErrorKind, Result, Settings,
     credentials::Secret,
     messages::namenode::{Inspect, InspectedEntry, Inspection},
+    settings::storage,
 };
 
-use crate::shell::{list::permissions, sizes};
+use crate::shell::{list::permissions, sizes, wait_until};
 
 /// Print the namespace, from a backup or from the running cluster
 #[derive(Parser)]
@@ -76,8 +77,16 @@ pub fn main(args: Vec<OsString>, settings: Settings) -> Result<ExitCode> {
         let folder = tempfile::tempdir()?;
         let dir = folder.path().join("namenode");
         minidfs_namenode::restore(&dir, backup)?;
+        // No worker will report to this NameNode, so it must not wait for any.
+        let mut settings = settings;
+        settings.set(storage::DEAD_AFTER, 0);
         let namenode =
             NameNode::open(NameNodeConfig { dir, settings, secret: Secret::generate(), superuser: READER.to_owned() })?;
+        let running = namenode.clone();
+        tokio::spawn(async move { running.run(Default::default()).await });
+        let root = Inspect { path: DfsPath::root(), start_after: None, with_blocks: true };
+        let is_waiting = |error: Error| error.kind == ErrorKind::Unavailable;
+        wait_until(async || Ok(!namenode.call(READER, None, &root).await.is_err_and(is_waiting))).await?;
         dump(&args, async |request| namenode.call(READER, None, request).await).await
     })?;
     Ok(ExitCode::SUCCESS)

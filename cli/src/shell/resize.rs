@@ -51,9 +51,11 @@ async fn cut(shell: &Shell, entry: &Entry, length: u64, wait: bool) -> Result<()
 pub async fn concat(shell: &Shell, args: Args) -> Outcome {
     let mut paths = Vec::new();
     for item in shell.expand(&args.operands, Side::Cluster).await {
-        let entry = item.existing()?;
-        entry.require_file()?;
-        paths.push(entry.dfs_path()?);
+        if item.status.as_ref().is_none_or(|status| status.is_folder) {
+            let role = if paths.is_empty() { "Target path " } else { "" };
+            return Err(error!(Io, "{role}{} does not exist or is not file.", item.path).into());
+        }
+        paths.push(item.existing()?.dfs_path()?);
     }
     // Joining only some of what was asked for could not be undone.
     if !shell.failed.get() {

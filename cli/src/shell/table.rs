@@ -232,7 +232,9 @@ pub fn complain_of_unknown(tool: &str, commands: &[Command], word: &str) {
 pub fn suggestion(word: &str, known: impl Iterator<Item = String>) -> Option<String> {
     let bare = |word: &str| word.trim_start_matches(LONG_DASHES).trim_start_matches('-').to_lowercase();
     let distances = known.map(|name| (strsim::damerau_levenshtein(&bare(word), &bare(&name)), name));
-    let (_, nearest) = distances.min_by_key(|(distance, _)| *distance).filter(|(distance, _)| *distance <= (word.chars().count() / 3).clamp(1, 3))?;
+    let (_, nearest) = distances
+        .min_by_key(|(distance, _)| *distance)
+        .filter(|(distance, _)| *distance <= (word.chars().count() / 3).clamp(1, 3))?;
     let why =
         if word.starts_with(LONG_DASHES) { "It starts with a long dash, as if pasted from a document. " } else { "" };
     Some(format!("{why}Did you mean {nearest}?"))

@@ -71,6 +71,9 @@ pub async fn summarise(shell: &Shell, entry: &Entry) -> Result<ContentSummary> {
 }
 
 pub async fn count(shell: &Shell, args: Args) -> Outcome {
+    if args.has("x") && (args.has("q") || args.has("u")) {
+        say!("q or u option is given, the -x option is ignored.");
+    }
     if args.has("v") {
         let columns = count_columns(&ContentSummary::default(), &args);
         say!("{}PATHNAME", columns.iter().map(|(title, width, _)| format!("{title:>width$} ")).collect::<String>());

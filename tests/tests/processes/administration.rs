@@ -18,7 +18,14 @@ fn fsck_finds_lost_blocks_and_saves_the_rest() {
 
     cluster.kill("worker1");
     let mut remove = cluster.program("find");
-    assert!(remove.arg(cluster.datanode_dir("worker1")).args(["-name", &format!("{block}*"), "-delete"]).status().unwrap().success());
+    assert!(
+        remove
+            .arg(cluster.datanode_dir("worker1"))
+            .args(["-name", &format!("{block}*"), "-delete"])
+            .status()
+            .unwrap()
+            .success()
+    );
     cluster.revive();
     let listed = cluster.run(&["fsck", "-list-corruptfileblocks"]).stdout;
     assert!(listed.contains("\t/d/hurt\n") && listed.ends_with("has 1 CORRUPT files\n"), "{listed}");
@@ -70,7 +77,8 @@ fn an_older_backup_deletes_no_newer_block_until_told() {
     cluster.ok(&["dfsadmin", "-backup", "before"]);
     cluster.put("/new", "new");
     cluster.ok(&["dfsadmin", "-backup", "after"]);
-    let restore = |image| [&["stop"][..], &["namenode", "-restore", image], &["start"]].map(|command| cluster.ok(command));
+    let restore =
+        |image| [&["stop"][..], &["namenode", "-restore", image], &["start"]].map(|command| cluster.ok(command));
     restore("before");
     assert_eq!(cluster.ok(&["dfsadmin", "-safemode", "get"]), "Safe mode is ON\n");
     assert_eq!(cluster.cat("/*"), b"old");

@@ -10,7 +10,10 @@ use std::{
 use minidfs_tests::{Cluster, Ran};
 
 fn request(call: &str, body: &str, headers: &str) -> String {
-    format!("POST /api/v1/{call} HTTP/1.1\r\n{headers}Connection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len())
+    format!(
+        "POST /api/v1/{call} HTTP/1.1\r\n{headers}Connection: close\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    )
 }
 
 fn status_of(cluster: &Cluster, request: &str) -> u16 {

@@ -1,8 +1,13 @@
 //! Tests of real processes. They are modules of one binary, which links once and runs them side by side.
 
+mod administration;
 mod cases;
+mod cluster;
+mod guards;
 mod launch;
 mod locality;
+mod locality;
 mod scheduling;
-mod word_count;
+mod shell;
 mod storage;
+mod word_count;

@@ -44,7 +44,7 @@ fn two_sources_of_one_name_do_not_overwrite_each_other() {
     assert_eq!(cluster.fails(&["-moveFromLocal", "a/x", "b/x", "/"]), "moveFromLocal: `/x': File exists\n");
     assert_eq!(cluster.cat("/x"), b"first");
     assert!(cluster.local("b/x").exists() && !cluster.local("a/x").exists());
-    assert!(cluster.fails(&["-cp", "-f", "/x", "/x"]).contains("same file"));
+    assert!(cluster.fails(&["-cp", "-f", "-d", "/x", "/x"]).contains("same file"));
     assert_eq!(cluster.ok(&["-ls", "-C", "/"]), "/x\n");
 }
 
@@ -63,7 +63,8 @@ fn a_local_tree_that_cannot_be_copied_says_why() {
 fn an_interrupted_put_leaves_the_old_file_and_no_partial_one() {
     let cluster = Cluster::start();
     cluster.put("/a", "old");
-    let mut put = cluster.command(&["-put", "-f", "-", "/a"]).stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut put =
+        cluster.command(&["-put", "-f", "-", "/a"]).stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let mut input = put.stdin.take().unwrap();
     input.write_all(&noise(3, 2 << 20)).unwrap();
     wait_until("the copy has begun", || cluster.ok(&["-ls", "/"]).contains("_COPYING_"));
@@ -139,7 +140,8 @@ fn a_mistyped_command_gets_a_suggestion_and_every_command_has_help() {
         let ran = cluster.run(&["help", command]);
         assert!(ran.code == Some(0) && ran.stdout.contains(command), "{command}: {ran:?}");
     }
-    let script = cluster.ok(&["completions", "bash"]) + "\nCOMP_WORDS=(minidfs -getm) COMP_CWORD=1
+    let script = cluster.ok(&["completions", "bash"])
+        + "\nCOMP_WORDS=(minidfs -getm) COMP_CWORD=1
         _minidfs minidfs -getm minidfs; echo $COMPREPLY";
     assert_eq!(Ran::of(cluster.program("bash").arg(cluster.write_local("script", script))).stdout, "-getmerge\n");
 }

@@ -108,7 +108,8 @@ impl Transfers {
     }
 
     async fn run_one(&self, Transfer { source, target }: Transfer, progress: &Progress) -> Result<()> {
-        if matches!(&source, Source::File(entry) if is_same_file(entry.path(), &target.path)) {
+        let would_lose_it = self.direct || self.remove_source;
+        if would_lose_it && matches!(&source, Source::File(entry) if is_same_file(entry.path(), &target.path)) {
             return Err(path_error(&target.shown, "the source and the target are the same file"));
         }
         let input = source.open().await?;
