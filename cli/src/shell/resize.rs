@@ -50,7 +50,13 @@ async fn cut(shell: &Shell, entry: &Entry, length: u64, wait: bool) -> Result<()
 
 pub async fn concat(shell: &Shell, args: Args) -> Outcome {
     let mut paths = Vec::new();
-    for item in shell.expand(&args.operands, Side::Cluster).await {
+    let items = shell.expand(&args.operands, Side::Cluster).await;
+    if items.len() < 3 {
+        let trouble =
+            if items.is_empty() { "Target path not specified" } else { "The number of source paths is less than 2" };
+        return Err(error!(Io, "{trouble}. <target path> <src path> <src path> ...").into());
+    }
+    for item in items {
         if item.status.as_ref().is_none_or(|status| status.is_folder) {
             let role = if paths.is_empty() { "Target path " } else { "" };
             return Err(error!(Io, "{role}{} does not exist or is not file.", item.path).into());

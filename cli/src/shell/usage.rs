@@ -23,7 +23,7 @@ pub async fn dus(shell: &Shell, args: Args) -> Outcome {
 
 async fn disk_usage(shell: &Shell, args: &Args, totals_only: bool) -> Outcome {
     let header = ["SIZE", "DISK_SPACE_CONSUMED_WITH_ALL_REPLICAS", "FULL_PATH_NAME"].map(str::to_owned);
-    let mut rows = Vec::from_iter(args.has("v").then_some(header));
+    let mut rows = Vec::new();
     let work = async |entry: &Entry| {
         let parts = if entry.status.is_folder && !totals_only { entry.children().await? } else { vec![entry.clone()] };
         for part in parts {
@@ -35,6 +35,9 @@ async fn disk_usage(shell: &Shell, args: &Args, totals_only: bool) -> Outcome {
         Ok(())
     };
     shell.each(&args.paths_or_here(), work).await;
+    if args.has("v") && !rows.is_empty() {
+        rows.insert(0, header);
+    }
     print_table(&rows);
     Ok(())
 }

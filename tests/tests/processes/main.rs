@@ -6,7 +6,6 @@ mod cluster;
 mod guards;
 mod launch;
 mod locality;
-mod locality;
 mod scheduling;
 mod shell;
 mod storage;

@@ -52,8 +52,8 @@ impl Destination {
         }
         if source.status.is_folder && target.path.starts_with(source.path()) {
             let (to, trouble) = match target.path == *source.path() {
-                true => (&self.item.shown, "are identical"),
-                false => (&target.shown, "is a subdirectory of itself"),
+                true => (target.path.uri(), "are identical"),
+                false => (target.shown, "is a subdirectory of itself"),
             };
             return Err(path_error(&format!("{}' to `{to}", source.shown), trouble));
         }
