@@ -21,7 +21,10 @@ mod script;
 mod shuffle;
 mod wire;
 
-use std::process::ExitCode;
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
 
 use job::StreamingJob;
 use minidfs_engine::{
@@ -44,9 +47,11 @@ pub fn run_task() -> ExitCode {
 
 /// `minidfs streaming ARGS`: the job's driver.
 pub fn main(args: Vec<String>, settings: Settings) -> Result<ExitCode> {
+    let has_args = !args.is_empty();
     let Some(Options { generic, inputs, output, verbose }) = Options::parse(settings, args)? else {
-        print!("{}", options::USAGE);
-        return Ok(ExitCode::SUCCESS);
+        // A reader that has had enough, such as `head`, is no failure.
+        let _ = io::stdout().write_all(options::USAGE.as_bytes());
+        return Ok(if has_args { ExitCode::SUCCESS } else { ExitCode::FAILURE });
     };
     generic.notice_unused();
     notices::of(&generic).iter().for_each(|notice| log(&format!("WARN {SOURCE}"), notice));
@@ -55,7 +60,7 @@ pub fn main(args: Vec<String>, settings: Settings) -> Result<ExitCode> {
     let mut settings = files.session().settings().clone();
     settings.set(formats::NEW_API, false);
     if verbose {
-        settings.iter().for_each(|(name, value)| println!("STREAM: {name}={value}"));
+        settings.iter().for_each(|(name, value)| log(&format!("INFO {SOURCE}"), format_args!("{name}={value}")));
     }
     let job = StreamingJob::new(&settings)?;
     let (name, program) =

@@ -50,8 +50,11 @@ pub struct Options {
 type Args = Peekable<std::vec::IntoIter<String>>;
 
 impl Options {
-    /// `None` if the user asked for help.
+    /// `None` if the user asked for help, or gave no options at all.
     pub fn parse(settings: Settings, args: Vec<String>) -> Result<Option<Self>> {
+        if args.is_empty() {
+            return Ok(None);
+        }
         let mut options = Self::default();
         options.generic.settings = settings;
         let mut args = args.into_iter().peekable();

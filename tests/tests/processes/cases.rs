@@ -21,4 +21,7 @@ cases! {
     shell_tutorial: "shell/tutorial-ours",
     shell_names: "shell/names",
     shell_permissions: "shell/permissions",
+    streaming_examples: "streaming/examples",
+    streaming_key_fields: "streaming/key-fields",
+    streaming_task_folder: "streaming/task-folder",
 }

@@ -3,10 +3,16 @@
 mod administration;
 mod cases;
 mod cluster;
+mod examples;
 mod guards;
 mod launch;
+mod launch;
 mod locality;
+mod locality;
+mod scheduling;
 mod scheduling;
 mod shell;
 mod storage;
+mod storage;
+mod streaming;
 mod word_count;

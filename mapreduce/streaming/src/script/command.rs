@@ -99,17 +99,19 @@ impl Places<'_> {
         if !CONFUSED_BY_CRLF.iter().any(|name| interpreter == *name) {
             return Ok(());
         }
-        // A shell's script is its first argument that is no option. That of awk or sed follows -f.
+        // A shell's script is the first file that it is given, unless -c comes first. That of awk or sed follows -f.
         let is_shell = interpreter.as_encoded_bytes().ends_with(b"sh");
+        let is_dash_c = |at: usize| argv[at].to_str().is_some_and(|word| word.starts_with('-') && word.ends_with('c'));
         let is_script =
-            |&at: &usize| if is_shell { !argv[at].as_encoded_bytes().starts_with(b"-") } else { argv[at - 1] == "-f" };
-        let Some(at) = (1..argv.len()).find(is_script) else { return Ok(()) };
+            |&at: &usize| if is_shell { self.folder.join(&argv[at]).is_file() } else { argv[at - 1] == "-f" };
+        let Some(at) = (1..argv.len()).take_while(|&at| !is_dash_c(at)).find(is_script) else { return Ok(()) };
         let script = self.folder.join(&argv[at]);
         let Ok(saved) = fs::read(&script) else { return Ok(()) };
         let text = saved.strip_prefix(UTF8_MARK).unwrap_or(&saved);
         let clean: Vec<u8> =
             (0..text.len()).filter(|&at| !text[at..].starts_with(b"\r\n")).map(|at| text[at]).collect();
-        if clean != saved {
+        // A script with a binary attached to it was not saved by an editor.
+        if clean != saved && !saved.contains(&0) {
             let ending = OsString::from_vec([b".", script.file_name().unwrap_or_default().as_encoded_bytes()].concat());
             let copy = tempfile::Builder::new()
                 .prefix(".lf")
@@ -159,7 +161,7 @@ mod tests {
         let body = "if true; then\necho \"got $1\"\nfi\n";
         for first_line in ["", "#!/bin/sh\n", "\u{feff}#!/usr/bin/env sh\n", "\n#! /bin/sh -e\n"] {
             for line_end in ["\n", "\r\n"] {
-                for command in ["m.sh x", "./m.sh x", "src/m.sh x", "sh -e m.sh x"] {
+                for command in ["m.sh x", "./m.sh x", "src/m.sh x", "sh -o errexit m.sh x"] {
                     let script = format!("{first_line}{body}").replace('\n', line_end);
                     assert_eq!(run("m.sh", &script, command).unwrap(), "got x\n", "{command} {script:?}");
                 }

@@ -15,7 +15,7 @@ pub use command::split_words;
 pub use environment::added as added_variables;
 use minidfs_engine::Task;
 use minidfs_formats::FileRange;
-use minidfs_protocol::{Context, Result, bail, messages::jobs::TASK_VARIABLE, os, settings::streaming};
+use minidfs_protocol::{Context, Result, bail, messages::jobs::TASK_VARIABLE, settings::streaming};
 use nix::sys::signal::Signal;
 use pipes::{BATCH_BYTES, Conversation, Pipes};
 use reporter::Reporter;
@@ -57,7 +57,7 @@ impl Script {
         let argv = command::Places { folder: &env::current_dir()?, search_path }.resolve(&self.command)?;
         let mut command = Command::new(&argv[0]);
         command.args(&argv[1..]).envs(variables).env_remove(TASK_VARIABLE);
-        os::die_with_parent(&mut command);
+        // It shares the task's process group, which the TaskTracker kills when the attempt ends.
         Ok(Pipes::start(&mut command)?)
     }
 
