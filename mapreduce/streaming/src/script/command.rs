@@ -108,8 +108,11 @@ impl Places<'_> {
         let script = self.folder.join(&argv[at]);
         let Ok(saved) = fs::read(&script) else { return Ok(()) };
         let text = saved.strip_prefix(UTF8_MARK).unwrap_or(&saved);
-        let clean: Vec<u8> =
+        let mut clean: Vec<u8> =
             (0..text.len()).filter(|&at| !text[at..].starts_with(b"\r\n")).map(|at| text[at]).collect();
+        if !clean.contains(&b'\n') {
+            clean.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        }
         // A script with a binary attached to it was not saved by an editor.
         if clean != saved && !saved.contains(&0) {
             let ending = OsString::from_vec([b".", script.file_name().unwrap_or_default().as_encoded_bytes()].concat());
@@ -160,7 +163,7 @@ mod tests {
     fn a_script_runs_however_it_was_saved() {
         let body = "if true; then\necho \"got $1\"\nfi\n";
         for first_line in ["", "#!/bin/sh\n", "\u{feff}#!/usr/bin/env sh\n", "\n#! /bin/sh -e\n"] {
-            for line_end in ["\n", "\r\n"] {
+            for line_end in ["\n", "\r\n", "\r"] {
                 for command in ["m.sh x", "./m.sh x", "src/m.sh x", "sh -o errexit m.sh x"] {
                     let script = format!("{first_line}{body}").replace('\n', line_end);
                     assert_eq!(run("m.sh", &script, command).unwrap(), "got x\n", "{command} {script:?}");
