@@ -175,7 +175,7 @@ impl<'a> Launcher<'a> {
 
     fn open_log(&self, name: &str) -> Result<File> {
         let log = self.home.log_file(name);
-        fs::create_dir_all(log.parent().expect("a log is in a folder"))?;
+        daemon::create_private_dir(log.parent().expect("a log is in a folder"))?;
         if log.metadata().is_ok_and(|metadata| metadata.len() > MAX_LOG_BYTES) {
             fs::rename(&log, log.with_extension("log.1"))?;
         }

@@ -40,6 +40,9 @@ impl Args {
                     let apart: Vec<String> = name.chars().map(|letter| format!("-{letter}")).collect();
                     misused!("Illegal option {word}. Did you mean {}?", apart.join(" "))
                 }
+                (None, _) if name.starts_with('D') || matches!(name, "fs" | "conf") => {
+                    misused!("Illegal option {word}. It goes before the command's name")
+                }
                 (None, _) => misused!("Illegal option {word}"),
             };
         }

@@ -95,8 +95,9 @@ pub const COMMANDS: &[Command] = commands! {
     "find", "<path> ... <expression> ...", flags "*", operands 0..=MANY => find::find;
     /// Copies files and folders to the local disk. Checksums are verified even with -ignoreCrc.
     ///   -f  overwrite     -p  keep times, owner and permissions     -t  how many files at a time
-    "get" | "copyToLocal", "[-f] [-p] [-ignoreCrc] [-t <count>] <src> ... <localdst>", flags "f p ignoreCrc t= q=",
-        operands 1..=MANY, moves data => copy::get;
+    ///   -crc  write each file's checksums beside it, as .NAME.crc, for Hadoop's local file system to verify
+    "get" | "copyToLocal", "[-f] [-p] [-crc] [-ignoreCrc] [-t <count>] <src> ... <localdst>",
+        flags "f p crc ignoreCrc t= q=", operands 1..=MANY, moves data => copy::get;
     /// Shows an access control list.
     ///   -R  of everything below too
     "getfacl", "[-R] <path>", flags "R", operands 1..=1 => acl::getfacl;

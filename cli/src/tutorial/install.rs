@@ -43,6 +43,9 @@ pub fn env(home: &Home, args: EnvArgs) -> Result<()> {
 fn lay_out(root: &Path, binary: &Path) -> std::io::Result<()> {
     for program in PROGRAMS.iter().chain(&["minidfs"]) {
         let link = in_folder(root, if program.ends_with(".sh") { "sbin" } else { "bin" }, program)?;
+        if link.exists() && !link.is_symlink() {
+            return Err(std::io::Error::other("it holds a real Hadoop; set MINIDFS_HOME to a folder of its own"));
+        }
         if fs::read_link(&link).ok().as_deref() != Some(binary) {
             // Made aside and renamed, since another terminal may be using it.
             let aside = link.with_extension(std::process::id().to_string());

@@ -37,6 +37,35 @@ fn a_tree_of_awkward_names_goes_in_and_comes_out_the_same() {
 }
 
 #[test]
+fn get_keeps_times_and_writes_hadoops_checksum_file() {
+    let cluster = Cluster::start_with(&["--workers", "1"]);
+    cluster.put("/a", "123456789");
+    cluster.ok(&["-touch", "-t", "20200102:030405", "/a"]);
+    cluster.ok(&["-get", "-p", "-crc", "/a"]);
+    assert_eq!(fs::read(cluster.local(".a.crc")).unwrap(), b"crc\0\0\0\x02\0\xcb\xf4\x39\x26");
+    let local = format!("file://{}", cluster.local("a").display());
+    assert_eq!(cluster.ok(&["-stat", "%Y %a", &local]), cluster.ok(&["-stat", "%Y %a", "/a"]));
+}
+
+#[test]
+fn text_prints_the_records_of_a_sequence_file() {
+    let cluster = Cluster::start_with(&["--workers", "1"]);
+    cluster.put("/in", "b\na\n");
+    let job = "streaming -input /in -output /out -mapper cat -reducer cat \
+        -outputformat org.apache.hadoop.mapred.SequenceFileOutputFormat";
+    cluster.ok(&job.split_whitespace().collect::<Vec<_>>());
+    assert_eq!(cluster.ok(&["-text", "/out/*"]), "a\t\nb\t\n");
+}
+
+#[test]
+fn env_leaves_a_real_hadoop_alone() {
+    let cluster = Cluster::not_started();
+    let real = cluster.write_local("../home/hadoop/bin/hadoop", "real");
+    assert!(cluster.fails(&["env"]).contains("real Hadoop"));
+    assert_eq!(fs::read(real).unwrap(), b"real");
+}
+
+#[test]
 fn two_sources_of_one_name_do_not_overwrite_each_other() {
     let cluster = Cluster::start_with(&["--workers", "1"]);
     cluster.write_local("a/x", "first");

@@ -1,4 +1,10 @@
-//! What `-p` carries from a file to its copy.
+//! What `-p` and `-crc` carry from a file to its copy.
+
+use std::{
+    fs::File,
+    io::{self, BufReader, BufWriter, Read, Write},
+    path::Path,
+};
 
 use minidfs_client::{FsPath, Status};
 use minidfs_protocol::{
@@ -46,4 +52,19 @@ impl Preserve {
         }
         Ok(())
     }
+}
+
+/// Writes `.NAME.crc`: `crc\0`, the length of a chunk, and each chunk's CRC-32. The numbers are 4 bytes, big-endian.
+pub fn write_crc_file(file: &Path) -> io::Result<()> {
+    const CHUNK_BYTES: u32 = 512;
+    let name = format!(".{}.crc", file.file_name().unwrap_or_default().display());
+    let mut input = BufReader::new(File::open(file)?);
+    let mut output = BufWriter::new(File::create(file.with_file_name(name))?);
+    output.write_all(&[*b"crc\0", CHUNK_BYTES.to_be_bytes()].concat())?;
+    let mut chunk = Vec::new();
+    while input.by_ref().take(CHUNK_BYTES.into()).read_to_end(&mut chunk)? > 0 {
+        output.write_all(&crc32fast::hash(&chunk).to_be_bytes())?;
+        chunk.clear();
+    }
+    output.flush()
 }

@@ -60,9 +60,6 @@ async fn copy(shell: &Shell, mut args: Args, from: Side, to: Side, manner: Manne
         return Ok(());
     }
     let sources = shell.expand(&args.operands, from).await;
-    if sources.is_empty() {
-        return Ok(());
-    }
     destination.check(sources.len(), args.has("f")).await?;
     let mut plan = Plan { overwrite: args.has("f"), manner, files: Vec::new(), folders: Vec::new() };
     for source in sources {
@@ -143,9 +140,7 @@ fn check_link(folder: &Entry, manner: Manner) -> Result<()> {
 pub async fn mv(shell: &Shell, mut args: Args) -> Outcome {
     let destination = Destination::take_from(shell, &mut args, Side::Cluster).await?;
     let sources = shell.expand(&args.operands, Side::Cluster).await;
-    if !sources.is_empty() {
-        destination.check(sources.len(), false).await?;
-    }
+    destination.check(sources.len(), false).await?;
     let rename = async |source: Item| {
         let source = source.existing()?;
         let target = destination.target_of(&source).await?;

@@ -11,7 +11,10 @@ use minidfs_protocol::{ErrorKind, Result, bail, error, settings::cluster, transf
 use tokio::{io::AsyncReadExt, sync::Semaphore, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
-use super::{attributes::Preserve, progress::Progress};
+use super::{
+    attributes::{Preserve, write_crc_file},
+    progress::Progress,
+};
 use crate::shell::{
     Shell, Stop,
     args::Args,
@@ -41,6 +44,7 @@ pub struct Transfers {
     /// Writes under the final name from the start.
     direct: bool,
     preserve: Preserve,
+    with_crc_file: bool,
     remove_source: bool,
     interrupted: CancellationToken,
 }
@@ -55,6 +59,7 @@ impl Transfers {
             overwrite: args.has("f"),
             direct: args.has("d"),
             preserve: Preserve(preserve.unwrap_or_default().to_owned()),
+            with_crc_file: args.has("crc"),
             remove_source,
             interrupted: crate::signals::on_interrupt()?,
         })
@@ -117,6 +122,9 @@ impl Transfers {
         self.publish(&target, expect_data, async |writer| input.pour_into(writer, progress).await).await?;
         if let Source::File(entry) = source {
             self.preserve.apply(&entry.status, &target.path).await?;
+            if self.with_crc_file && target.path.is_local() {
+                write_crc_file(Path::new(target.path.as_str()))?;
+            }
             if self.remove_source {
                 sync_if_local(&target.path)?;
                 entry.path().delete(false).await?;
