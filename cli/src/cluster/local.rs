@@ -129,6 +129,7 @@ impl<'a> Launcher<'a> {
             if pid_of(self.home, &worker.name)?.is_none() {
                 let mut command = self.command("worker", &worker.name)?;
                 command.args(["--master", &master_url, "--name", &worker.name, "--rack", &worker.rack]);
+                command.args(["--data-port", &worker.data_port.to_string()]);
                 self.spawn(&worker.name, &mut command)?;
             }
         }

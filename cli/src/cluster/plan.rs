@@ -15,12 +15,15 @@ pub const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 pub const MAX_WORKERS: u16 = 256;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Plan {
     version: u32,
     pub workers: Vec<PlannedWorker>,
     pub racks: usize,
     pub http_port: u16,
     pub rpc_port: u16,
+    /// Where the workers' ports for blocks start. 0 means any free ones.
+    pub first_data_port: u16,
     pub bind: IpAddr,
     pub trust: Vec<String>,
     pub user: Option<String>,
@@ -32,6 +35,8 @@ pub struct Plan {
 pub struct PlannedWorker {
     pub name: String,
     pub rack: String,
+    #[serde(default)]
+    pub data_port: u16,
 }
 
 impl Default for Plan {
@@ -42,6 +47,7 @@ impl Default for Plan {
             racks: 2,
             http_port: DEFAULT_HTTP_PORT,
             rpc_port: DEFAULT_RPC_PORT,
+            first_data_port: 0,
             bind: LOOPBACK,
             trust: Vec::new(),
             user: None,
@@ -75,8 +81,21 @@ impl Plan {
         let mut names = (1..).map(|number| format!("worker{number}"));
         let name = name.or_else(|| names.find(|name| self.worker(name).is_none())).expect("names never run out");
         let rack = rack.unwrap_or_else(|| rack_name(self.workers.len(), self.racks));
-        self.workers.push(PlannedWorker { name, rack });
+        self.workers.push(PlannedWorker { name, rack, data_port: self.free_data_port() });
         self.workers[self.workers.len() - 1].clone()
+    }
+
+    fn free_data_port(&self) -> u16 {
+        let is_free = |port: &u16| *port == 0 || self.workers.iter().all(|worker| worker.data_port != *port);
+        (self.first_data_port..=u16::MAX).find(is_free).unwrap_or(0)
+    }
+
+    pub fn number_data_ports_from(&mut self, first: u16) {
+        self.first_data_port = first;
+        self.workers.iter_mut().for_each(|worker| worker.data_port = 0);
+        for index in 0..self.workers.len() {
+            self.workers[index].data_port = self.free_data_port();
+        }
     }
 
     pub fn spread_over(&mut self, racks: usize) {
@@ -97,4 +116,21 @@ pub fn stored_settings(home: &Home) -> Result<Settings> {
 
 fn rack_name(worker_index: usize, racks: usize) -> String {
     format!("/rack{}", worker_index % racks.max(1) + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_worker_takes_the_name_and_port_that_a_removed_one_left() {
+        let mut plan = Plan::default();
+        let ports = |plan: &Plan| plan.workers.iter().map(|worker| worker.data_port).collect::<Vec<_>>();
+        (0..3).for_each(|_| drop(plan.add_worker(None, None)));
+        assert_eq!(ports(&plan), [0, 0, 0]);
+        plan.number_data_ports_from(9866);
+        plan.workers.remove(1);
+        assert_eq!(plan.add_worker(None, None).name, "worker2");
+        assert_eq!(ports(&plan), [9866, 9868, 9867]);
+    }
 }

@@ -32,6 +32,9 @@ pub struct Args {
     /// The port of hdfs:// clients; 0 means any free one [default: 9000]
     #[arg(long, value_name = "PORT")]
     rpc_port: Option<u16>,
+    /// The first worker's port for blocks; the others get the ports after it [default: any free ones]
+    #[arg(long, value_name = "PORT")]
+    data_port: Option<u16>,
     /// The address to listen on [default: 127.0.0.1]
     #[arg(long, value_name = "ADDRESS")]
     bind: Option<IpAddr>,
@@ -78,7 +81,10 @@ fn revise(stored: Option<Plan>, args: Args, settings: &Settings) -> Result<Plan>
     let workers = workers.unwrap_or(DEFAULT_WORKERS);
     let mut plan = Plan::default();
     match stored {
-        Some(stored) if args.reset_options => (plan.workers, plan.racks) = (stored.workers, stored.racks),
+        Some(stored) if args.reset_options => {
+            (plan.workers, plan.racks) = (stored.workers, stored.racks);
+            plan.number_data_ports_from(0);
+        }
         Some(stored) => plan = stored,
         None => {}
     }
@@ -91,6 +97,9 @@ fn revise(stored: Option<Plan>, args: Args, settings: &Settings) -> Result<Plan>
     }
     if let Some(racks) = args.racks.map(usize::from).filter(|racks| *racks != plan.racks) {
         plan.spread_over(racks);
+    }
+    if let Some(first) = args.data_port.filter(|first| *first != plan.first_data_port) {
+        plan.number_data_ports_from(first);
     }
     while plan.workers.len() < workers {
         plan.add_worker(None, None);

@@ -125,7 +125,8 @@ pub const COMMANDS: &[Command] = commands! {
     "moveFromLocal", "[-f] [-p] [-l] [-d] <localsrc> ... <dst>", flags "f p l d t=", operands 1..=MANY,
         moves data => copy::move_from_local;
     /// As -get, but each file is deleted from the cluster once its copy is safe.
-    "moveToLocal", "[-f] [-p] <src> ... <localdst>", flags "f p t=", operands 2..=MANY, moves data => copy::move_to_local;
+    "moveToLocal", "[-f] [-p] <src> ... <localdst>", flags "f p t=", operands 2..=MANY,
+        moves data => copy::move_to_local;
     /// Renames, or moves into a folder. No data is copied, and nothing is overwritten.
     "mv", "<src> ... <dst>", flags "", operands 2..=MANY => copy::mv;
     /// Copies local files and folders, or standard input for -, into the cluster.
@@ -138,7 +139,8 @@ pub const COMMANDS: &[Command] = commands! {
     /// Deletes files. If fs.trash.interval is set, they go to the trash.
     ///   -r  folders too     -f  no complaint about what is missing     -skipTrash  at once
     ///   -safely  ask before deleting many files
-    "rm", "[-f] [-r|-R] [-skipTrash] [-safely] <src> ...", flags "f r R skipTrash safely", operands 1..=MANY => remove::rm;
+    "rm", "[-f] [-r|-R] [-skipTrash] [-safely] <src> ...", flags "f r R skipTrash safely", operands 1..=MANY
+        => remove::rm;
     /// Deletes empty folders.
     "rmdir", "[--ignore-fail-on-non-empty] <dir> ...", flags "-ignore-fail-on-non-empty", operands 1..=MANY
         => remove::rmdir;
@@ -162,7 +164,8 @@ pub const COMMANDS: &[Command] = commands! {
     ///   -f  and go on as it grows     -s  milliseconds between looks
     "tail", "[-f] [-s <sleep interval>] <file>", flags "f s=", operands 1..=1 => contents::tail;
     /// Exits with 0 if the answer is yes, and 1 if it is no.
-    ///   -e  exists     -d  is a folder     -f  is a file     -z  is empty     -s  is not     -r, -w  may be read, written
+    ///   -e  exists     -d  is a folder     -f  is a file     -z  is empty     -s  is not
+    ///   -r  may be read     -w  may be written
     "test", "-[defswrz] <path>", flags "d e f s w r z", operands 1..=1 => list::test;
     /// Prints files as text: gzip, bzip2, zstd, Snappy, LZ4 and deflate decompressed, and a SequenceFile as lines.
     "text", "[-ignoreCrc] <src> ...", flags "ignoreCrc", operands 1..=MANY, moves data => text::text;

@@ -85,7 +85,8 @@ fn daemon(args: &[OsString]) -> Result<ExitCode> {
         ["stop", "namenode"] => ours("stop"),
         ["stop", name] => {
             say!(
-                "The {name} is no process of its own here. stop-dfs.sh stops the cluster; `minidfs node kill` one worker."
+                "The {name} is no process of its own here. \
+                 stop-dfs.sh stops the cluster, and `minidfs node kill` one worker."
             );
             Ok(ExitCode::SUCCESS)
         }
