@@ -63,6 +63,8 @@ error_kinds! {
     /// An argument that HDFS itself refuses, as opposed to its Java libraries.
     IllegalArgument = 400, "org.apache.hadoop.HadoopIllegalArgumentException";
     NoSuchMethod = 400, "org.apache.hadoop.ipc.RpcNoSuchMethodException";
+    /// This DataNode does not have the block.
+    ReplicaNotFound = 403, "org.apache.hadoop.hdfs.server.datanode.ReplicaNotFoundException";
     /// Stored or received bytes do not match their checksum.
     Corrupt = 403, "org.apache.hadoop.fs.ChecksumException";
     /// The server could not be reached, or is not ready. The same call may succeed later.

@@ -1,10 +1,11 @@
-//! The DataNode's one port, which speaks Hadoop's data-transfer protocol.
+//! The DataNode's one port, which speaks Hadoop's data-transfer protocol, and its RPC too.
 //!
 //! Each connection has a thread of its own, so it may wait for the disk without holding up another, and a packet is
 //! received, checked and stored while it is still in one core's cache. Every operation must show a block token.
 
 mod block_checksum;
 mod receive;
+mod rpc;
 mod send;
 
 use std::{
@@ -17,7 +18,7 @@ use std::{
 };
 
 use minidfs_protocol::{
-    ErrorKind, Result,
+    ErrorKind, Result, error,
     gate::Gate,
     messages::namenode::Block,
     transfer::{
@@ -76,8 +77,15 @@ pub fn on_own_thread(node: &Node, work: impl AsyncFnOnce() + Send + 'static) {
     }
 }
 
-async fn serve(node: &Arc<Node>, socket: std::net::TcpStream, _gate: &Gate) -> Result<()> {
-    let mut connection = Connection::new(TcpStream::from_std(socket)?, CLIENT_TIMEOUT)?;
+async fn serve(node: &Arc<Node>, socket: std::net::TcpStream, gate: &Gate) -> Result<()> {
+    let (socket, mut first_byte) = (TcpStream::from_std(socket)?, [0]);
+    let peek = tokio::time::timeout(OPERATION_TIMEOUT, socket.peek(&mut first_byte));
+    peek.await.map_err(|_| error!(Io, "the client said nothing"))??;
+    if first_byte[0] == minidfs_protocol::rpc::MAGIC[0] {
+        let admitted = gate.admit(&socket);
+        return rpc::serve(node, socket, admitted).await;
+    }
+    let mut connection = Connection::new(socket, CLIENT_TIMEOUT)?;
     loop {
         connection.input.timeout = OPERATION_TIMEOUT;
         let operation = connection.input.operation().await?;
@@ -120,7 +128,7 @@ async fn transfer_block(node: &Node, request: &wire::TransferBlock) -> Result<Re
 
 fn visible_length(node: &Node, header: &wire::BaseHeader) -> Result<Response> {
     match node.store.visible_length(authorize(node, header, BlockAccess::Read)?) {
-        Err(error) if error.kind == ErrorKind::NotFound => Ok(Response::success()),
+        Err(error) if error.kind == ErrorKind::ReplicaNotFound => Ok(Response::success()),
         length => Ok(Response { visible_length: Some(length?), ..Response::success() }),
     }
 }

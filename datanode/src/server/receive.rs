@@ -116,14 +116,16 @@ impl<'a> Receiver<'a> {
         let Ok(stage) = Stage::try_from(request.stage) else { bail!(Unsupported, "unknown stage {}", request.stage) };
         let checksum = Checksum::try_from(request.checksum)?;
         let new_stamp = GenerationStamp(request.latest_generation_stamp);
+        // The block's own length is no guide: Java's writer puts the block size there.
+        let (least, most) = (request.min_bytes_received, request.max_bytes_received);
         let reopen = |lengths| node.watch_for_damage(block, node.store.reopen(block, new_stamp, lengths));
         let writer = match stage {
             Stage::Create if !request.header.client_name.is_empty() => {
                 node.store.create(block, checksum, State::BeingWritten)
             }
             Stage::Create | Stage::TransferUnfinished => node.store.create(block, checksum, State::Temporary),
-            Stage::Append | Stage::AppendRecovery | Stage::CloseRecovery => reopen(block.length..=block.length),
-            Stage::StreamingRecovery => reopen(request.min_bytes_received..=request.max_bytes_received),
+            Stage::Append | Stage::AppendRecovery | Stage::CloseRecovery => reopen(least..=least),
+            Stage::StreamingRecovery => reopen(least..=most),
         }?;
         let final_state = if stage == Stage::TransferUnfinished { State::BeingWritten } else { State::Finalized };
         let mut receiver = Self { node, id: block.id, writer, checksum, final_state };

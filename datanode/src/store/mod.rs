@@ -208,7 +208,7 @@ impl Store {
 /// The replica of `block`, unless it is stale.
 fn current(shard: &mut Shard, block: Block) -> Result<&mut Replica> {
     match shard.get_mut(&block.id).filter(|replica| replica.state != State::Temporary) {
-        None => bail!(NotFound, "no replica of {} is here", block.id),
+        None => bail!(ReplicaNotFound, "no replica of {} is here", block.id),
         Some(replica) if replica.stamp < block.stamp => {
             bail!(Io, "the replica of {} has stamp {}, older than {}", block.id, replica.stamp, block.stamp)
         }
