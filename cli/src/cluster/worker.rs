@@ -108,7 +108,8 @@ async fn serve(
         id: name.into(),
         rack: args.rack.as_str().into(),
         dir: datanode_dir(dir),
-        host_name: if advertised.is_loopback() { "localhost".to_owned() } else { os::host_name() },
+        // Spark ignores block locations that are named "localhost".
+        host_name: if advertised.is_loopback() { advertised.to_string() } else { os::host_name() },
         address: SocketAddr::new(advertised, data.local_addr()?.port()),
         http_port: http_address.port(),
         master: Caller::new(&master_url, "", Some(&secret.reveal())),

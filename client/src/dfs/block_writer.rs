@@ -4,7 +4,7 @@
 //! survivors, and sends again what was not acknowledged. The failed node's replica keeps the old stamp, so if that
 //! node returns, nobody mistakes its part of the block for the whole. The NameNode makes up the missing replica later.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, time::Instant};
 
 use bytes::Bytes;
 use minidfs_protocol::{
@@ -39,6 +39,7 @@ impl BlockWriter {
             writer.reopen(to, Stage::Append, writer.length(), None).await?;
             return Ok(writer);
         }
+        let began = Instant::now();
         loop {
             let Err(failure) = writer.connect(to, Stage::Create, 0, writer.located.block.stamp).await else {
                 return Ok(writer);
@@ -46,7 +47,7 @@ impl BlockWriter {
             // Nothing is written yet, so a new block on other nodes is the simplest repair.
             let cause = writer.drop_node(to, failure);
             to.client.call(&AbandonBlock { file: to.file.clone(), block: writer.located.block.id }).await?;
-            writer.located = to.add_block().await.map_err(|error| match error.kind {
+            writer.located = to.add_block(began).await.map_err(|error| match error.kind {
                 ErrorKind::Io => no_nodes_left(to, &cause),
                 _ => error,
             })?;
@@ -158,7 +159,7 @@ impl BlockWriter {
             file: to.file.clone(),
             block,
             existing: existing.clone(),
-            excluded: to.excluded.clone(),
+            excluded: to.excluded(),
             count: 1,
         };
         let offered = to.client.call(&ask).await?.locations;
@@ -201,7 +202,7 @@ impl BlockWriter {
     fn drop_node(&mut self, to: &mut Destination, NodeFailure { position, error }: NodeFailure) -> String {
         let node = self.located.locations.remove(position);
         tracing::debug!("dropping {} from the pipeline of {}: {error}", node.id, self.located.block.id);
-        to.excluded.push(node.id.clone());
+        to.failed.push((node.id.clone(), Instant::now()));
         format!("{}: {error}", node.id)
     }
 }

@@ -1,11 +1,11 @@
 //! The background half of a writer. It cuts the stream of bytes into blocks, asks the NameNode for each, and keeps
 //! the lease and the pipeline alive while the caller has nothing to write.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use minidfs_protocol::{
-    Result,
+    ErrorKind, Result,
     ids::NodeId,
     messages::namenode::{
         AddBlock, Block, Complete, Fsync, LEASE_RENEWAL_INTERVAL, LocatedBlock, OpenFile, Opened, RenewLease,
@@ -18,6 +18,9 @@ use super::{Client, block_writer::BlockWriter};
 /// Well within the time after which a DataNode hangs up on a silent writer.
 const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(30);
 
+/// As in HDFS. A writer may live for months, and a node that failed it once may long since be well again.
+const EXCLUDED_FOR: Duration = Duration::from_mins(10);
+
 pub enum Order {
     Write(Bytes),
     Flush { sync: bool, done: oneshot::Sender<()> },
@@ -29,16 +32,28 @@ pub struct Destination {
     pub client: Client,
     pub file: OpenFile,
     pub replication: u16,
-    /// Nodes that have failed this writer.
-    pub excluded: Vec<NodeId>,
+    /// Nodes that have failed this writer, and when.
+    pub failed: Vec<(NodeId, Instant)>,
     /// The last block that was filled.
     pub previous: Option<Block>,
 }
 
 impl Destination {
-    pub async fn add_block(&self) -> Result<LocatedBlock> {
-        let hints = self.client.placement(self.excluded.clone());
-        self.client.call(&AddBlock { file: self.file.clone(), previous: self.previous, hints }).await
+    pub fn excluded(&self) -> Vec<NodeId> {
+        self.failed.iter().filter(|(_, when)| when.elapsed() < EXCLUDED_FOR).map(|(node, _)| node.clone()).collect()
+    }
+
+    /// If no other node is left, those that failed before `forgiven` get another chance.
+    pub async fn add_block(&mut self, forgiven: Instant) -> Result<LocatedBlock> {
+        loop {
+            let hints = self.client.placement(self.excluded());
+            match self.client.call(&AddBlock { file: self.file.clone(), previous: self.previous, hints }).await {
+                Err(error) if error.kind == ErrorKind::Io && self.failed.iter().any(|(_, when)| *when < forgiven) => {
+                    self.failed.retain(|(_, when)| *when >= forgiven);
+                }
+                outcome => return outcome,
+            }
+        }
     }
 }
 
@@ -53,7 +68,7 @@ pub struct Streamer {
 impl Streamer {
     pub fn new(client: Client, name: String, Opened { status, block }: Opened) -> Self {
         let file = OpenFile { path: status.path, id: Some(status.id), client: name };
-        let to = Destination { client, file, replication: status.replication, excluded: Vec::new(), previous: None };
+        let to = Destination { client, file, replication: status.replication, failed: Vec::new(), previous: None };
         Self { to, block_size: status.block_size, untouched: block, current: None }
     }
 
@@ -101,7 +116,7 @@ impl Streamer {
                 (Some(block), _) => block,
                 (None, Some(located)) => BlockWriter::open(&mut self.to, located).await?,
                 (None, None) => {
-                    let located = self.to.add_block().await?;
+                    let located = self.to.add_block(Instant::now()).await?;
                     BlockWriter::open(&mut self.to, located).await?
                 }
             };

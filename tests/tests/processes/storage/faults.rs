@@ -170,3 +170,25 @@ fn killing_every_process_loses_nothing_that_was_closed_or_flushed() {
         Vec::from_iter(folders.flat_map(|blocks| fs::read_dir(blocks).unwrap()).map(|entry| entry.unwrap().path()));
     wait_until("the replicas are gone", || folders.iter().all(|folder| fs::read_dir(folder).unwrap().count() == 0));
 }
+
+#[test]
+fn a_writer_outlives_a_restart_of_the_master_and_of_each_node_in_turn() {
+    let storage = Storage::start(&["--workers", "2"]);
+    let (mut writer, bytes) = (storage.create("/f", 1000), noise(9, 4500));
+    let mut write_up_to = |end| {
+        storage.ok(writer.write(&bytes[writer.position() as usize..end]));
+        storage.ok(writer.hflush());
+    };
+    write_up_to(500);
+    for (name, end) in [("master", 1500), ("worker1", 3000)] {
+        storage.cluster.kill(name);
+        storage.cluster.revive();
+        write_up_to(end);
+    }
+    // Only the node that has already failed this writer is left.
+    storage.cluster.kill("worker2");
+    write_up_to(4500);
+    storage.ok(writer.close());
+    storage.cluster.revive();
+    storage.await_replicas("/f", &bytes, 2);
+}

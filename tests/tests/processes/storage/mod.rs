@@ -5,7 +5,7 @@ mod open_files;
 mod webhdfs;
 mod wire;
 
-use std::{collections::BTreeSet, fs, path::PathBuf};
+use std::{collections::BTreeSet, fs, path::PathBuf, time::Duration};
 
 use minidfs_client::dfs::{Client, CreateOptions, FileWriter, LocalWorker};
 use minidfs_protocol::{
@@ -32,7 +32,7 @@ fn path(text: &str) -> DfsPath {
 impl Storage {
     fn start(options: &[&str]) -> Self {
         let cluster = Cluster::start_with(options);
-        let caller = Caller::new(&cluster.http(), &os::login_name(), None);
+        let caller = Caller::new(&cluster.http(), &os::login_name(), None).with_patience(Duration::from_secs(30));
         let mut settings = Settings::default();
         options.iter().filter(|option| option.contains('=')).for_each(|option| settings.assign(option).unwrap());
         Self { client: Client::new(caller, &settings, None).unwrap(), runtime: Runtime::new().unwrap(), cluster }
