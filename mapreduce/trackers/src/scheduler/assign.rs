@@ -184,7 +184,12 @@ impl Scheduler {
         job.running.insert(id);
         count(&mut job.busy, task.kind, 1);
         self.workers.occupy(worker, task.kind, 1);
-        if nearness == Some(Locality::NodeLocal) && self.workers.with_idle_map_slot.is_empty() {
+        let is_remote = |id: &AttemptId| job.attempt(*id).report.locality > Some(Locality::NodeLocal);
+        if job.passing_since.is_some()
+            && nearness == Some(Locality::NodeLocal)
+            && self.workers.with_idle_map_slot.is_empty()
+            && !job.running.iter().any(is_remote)
+        {
             (job.passing_since, job.local_only_until) = (None, None);
         }
         self.actions.push(Action::Launch { worker: worker.clone(), attempt: id, work: job.work(task) });

@@ -46,7 +46,7 @@ pub struct Offer<'a> {
     pub worker: &'a NodeId,
     pub rack: &'a RackId,
     /// How long the job has been letting slots pass. A node-local launch sets it back to zero, unless some slot is
-    /// idle: a job whose data is all on one worker would else keep the rest of the cluster waiting.
+    /// idle or runs one of its maps remotely: a job whose data is all on one worker would else keep the others waiting.
     pub waited: Duration,
     pub running_maps: u32,
     pub(super) pending: &'a PendingMaps,

@@ -204,7 +204,10 @@ fn a_stream_of_local_launches_does_not_keep_other_workers_idle() {
         story.advance(SECOND / 10);
         story.succeed(story.on(0, TaskKind::Map));
     }
-    assert_eq!(story.running.len(), 2);
+    for number in [1, 0, 1, 0] {
+        story.succeed(story.on(number, TaskKind::Map));
+        assert_eq!(story.running.len(), 2);
+    }
 }
 
 #[test]
