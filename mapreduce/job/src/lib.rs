@@ -83,3 +83,8 @@ pub mod prelude {
         mapper, record, reducer, sum,
     };
 }
+
+/// Compiles and runs the guide's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/writing-jobs.md")]
+struct Guide;
