@@ -51,7 +51,9 @@ pub async fn watch(caller: &Caller, job: JobId) -> Result<Counters> {
 fn log_failure(failure: &AttemptFailure, earlier: &[AttemptFailure]) {
     let AttemptFailure { attempt, worker, split, message, stderr } = failure;
     let mut text = format!("Task Id : {attempt}, Status : FAILED");
-    if !earlier.iter().any(|other| (&other.message, &other.stderr) == (message, stderr)) {
+    // A traceback names the attempt's own folder, which makes it no news.
+    let words = |it: &AttemptFailure| it.stderr.replace(&it.attempt.to_string(), "").replace(&*it.worker.0, "");
+    if !earlier.iter().any(|other| other.message == *message && words(other) == words(failure)) {
         let reading = split.as_ref().map(|split| format!(", reading {split}")).unwrap_or_default();
         text += &format!("\nError on {worker}{reading}: {message}");
         stderr.lines().for_each(|line| text += &format!("\n  | {line}"));
