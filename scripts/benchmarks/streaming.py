@@ -12,6 +12,8 @@ from .frame.jobs import REDUCES, race
 
 MAPPER, REDUCER = (Path(__file__).with_name("streaming_job") / name for name in ("mapper.py", "reducer.py"))
 CORES = os.cpu_count() or 1
+#: Python as a task gets it, with its output buffered.
+BARE_ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
 
 
 def count_words(path: str, options: list[str], system: System, output: str) -> None:
@@ -23,7 +25,13 @@ def cut_for_bare_scripts(text: Path, work: Path) -> None:
     """Gives each core an equal share of the mapper's input, and of the reducer's."""
     text_name, mapper = shlex.quote(str(text)), shlex.join([sys.executable, str(MAPPER)])
     steps = f"split -n l/{CORES} {text_name} map- && {mapper} <{text_name} | LC_ALL=C sort >sorted"
-    subprocess.run(f"{steps} && split -n l/{CORES} sorted reduce- && rm sorted", shell=True, cwd=work, check=True)
+    subprocess.run(
+        f"{steps} && split -n l/{CORES} sorted reduce- && rm sorted",
+        shell=True,
+        env=BARE_ENVIRONMENT,
+        cwd=work,
+        check=True,
+    )
 
 
 def run_bare_scripts(work: Path) -> None:
@@ -31,7 +39,10 @@ def run_bare_scripts(work: Path) -> None:
         processes = []
         for share in work.glob(pattern):
             with share.open("rb") as lines:
-                processes.append(subprocess.Popen([sys.executable, script], stdin=lines, stdout=subprocess.DEVNULL))
+                command = [sys.executable, str(script)]
+                processes.append(
+                    subprocess.Popen(command, stdin=lines, stdout=subprocess.DEVNULL, env=BARE_ENVIRONMENT)
+                )
         if any([process.wait() for process in processes]):
             raise RuntimeError(f"{script} failed")
 

@@ -56,6 +56,8 @@ impl Script {
         let search_path = search_path.as_deref().unwrap_or("/usr/local/bin:/usr/bin:/bin");
         let argv = command::Places { folder: &env::current_dir()?, search_path }.resolve(&self.command)?;
         let mut command = Command::new(&argv[0]);
+        // Many containers set this, and it makes Python several times slower at printing records. `-cmdenv` can set it.
+        command.env_remove("PYTHONUNBUFFERED");
         command.args(&argv[1..]).envs(variables).env_remove(TASK_VARIABLE);
         // It shares the task's process group, which the TaskTracker kills when the attempt ends.
         Ok(Pipes::start(&mut command)?)

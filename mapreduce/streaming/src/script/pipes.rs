@@ -25,6 +25,12 @@ const MAX_RECORD_BYTES: usize = 1100 << 20;
 /// A script's exit closes its pipes, which wakes us at once. This is for one that left a child behind holding them.
 const EXIT_CHECK_MILLIS: u16 = 200;
 
+/// A script that flushes each line would wake us for each, which costs more than its own work. After this many small
+/// transfers in a row we let the pipes fill for a moment. The script's exit still ends that wait at once.
+const SMALL_TRANSFER_BYTES: usize = 16 << 10;
+const SMALL_TRANSFERS_BEFORE_REST: u32 = 8;
+const REST_MILLIS: u16 = 1;
+
 /// The other ends of a script's pipes.
 pub(super) trait Conversation {
     /// Appends about [`BATCH_BYTES`] of input, or nothing if there is no more.
@@ -63,17 +69,16 @@ impl Pipes {
 
     /// Returns once the script has exited. The output of one that failed may be left unread.
     pub fn run(mut self, conversation: &mut impl Conversation, may_fail: bool) -> Result<ExitStatus> {
+        let mut small_transfers = 0u32;
         while self.open().iter().any(Option::is_some) {
-            let [can_write, has_output, has_errors] = self.wait_until_ready()?;
-            if has_errors {
-                self.read_errors(conversation)?;
+            if small_transfers >= SMALL_TRANSFERS_BEFORE_REST {
+                self.wait(PollFlags::empty(), REST_MILLIS)?;
             }
-            if has_output {
-                self.read_output(conversation)?;
-            }
-            if can_write {
-                self.write_input(conversation)?;
-            }
+            let [can_write, has_output, has_errors] = self.wait(PollFlags::all(), EXIT_CHECK_MILLIS)?;
+            let moved = if has_errors { self.read_errors(conversation)? } else { 0 }
+                + if has_output { self.read_output(conversation)? } else { 0 }
+                + if can_write { self.write_input(conversation)? } else { 0 };
+            small_transfers = if moved < SMALL_TRANSFER_BYTES { small_transfers.saturating_add(1) } else { 0 };
             if !(can_write || has_output || has_errors)
                 && let Some(status) = self.child.try_wait()?
                 && (self.stdout.is_none() || !(status.success() || may_fail))
@@ -97,10 +102,12 @@ impl Pipes {
         ]
     }
 
-    fn wait_until_ready(&self) -> Result<[bool; 3]> {
+    /// Says which pipes are ready for one of `events`, or have been closed at the other end.
+    fn wait(&self, events: PollFlags, millis: u16) -> Result<[bool; 3]> {
         let open = self.open();
-        let mut polled: Vec<_> = open.iter().flatten().map(|&(pipe, wanted)| PollFd::new(pipe, wanted)).collect();
-        while let Err(error) = poll(&mut polled, EXIT_CHECK_MILLIS) {
+        let mut polled: Vec<_> =
+            open.iter().flatten().map(|&(pipe, wanted)| PollFd::new(pipe, wanted & events)).collect();
+        while let Err(error) = poll(&mut polled, millis) {
             if error != Errno::EINTR {
                 return Err(io::Error::from(error).into());
             }
@@ -109,13 +116,14 @@ impl Pipes {
         Ok(open.map(|pipe| pipe.is_some() && answers.next() == Some(true)))
     }
 
-    fn write_input(&mut self, conversation: &mut impl Conversation) -> Result<()> {
+    fn write_input(&mut self, conversation: &mut impl Conversation) -> Result<usize> {
         if self.input_written == self.input.len() {
             self.input.clear();
             self.input.shrink_to(2 * BATCH_BYTES);
             self.input_written = 0;
             conversation.feed(&mut self.input)?;
         }
+        let start = self.input_written;
         match self
             .stdin
             .as_ref()
@@ -128,11 +136,13 @@ impl Pipes {
             Some(Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => return Err(error.into()),
             Some(Err(_)) | None => self.stdin = None,
         }
-        Ok(())
+        Ok(self.input_written - start)
     }
 
-    fn read_output(&mut self, conversation: &mut impl Conversation) -> Result<()> {
+    fn read_output(&mut self, conversation: &mut impl Conversation) -> Result<usize> {
+        let held = self.output.len();
         read_some(&mut self.stdout, &mut self.output)?;
+        let length = self.output.len() - held;
         let used = conversation.take_output(&self.output, false)?;
         self.output.drain(..used);
         if used > 0 {
@@ -141,13 +151,16 @@ impl Pipes {
         if self.output.len() > MAX_RECORD_BYTES {
             bail!(InvalidArgument, "a script wrote a record of over 1 GiB; does it end its lines?");
         }
-        Ok(())
+        Ok(length)
     }
 
-    fn read_errors(&mut self, conversation: &mut impl Conversation) -> Result<()> {
+    fn read_errors(&mut self, conversation: &mut impl Conversation) -> Result<usize> {
         let mut errors = Vec::new();
         read_some(&mut self.stderr, &mut errors)?;
-        if errors.is_empty() { Ok(()) } else { conversation.take_errors(&errors) }
+        if !errors.is_empty() {
+            conversation.take_errors(&errors)?;
+        }
+        Ok(errors.len())
     }
 }
 
