@@ -102,7 +102,11 @@ fn break_tie(records: &[u8], tied: &mut [u128], depth: usize) {
         return sort_by_whole_keys(records, tied, &KeyOrder::Bytes);
     }
     const PARTITION_AND_OFFSET: u128 = u128::MAX << PARTITION_SHIFT | u32::MAX as u128;
-    for entry in tied.iter_mut() {
+    for at in 0..tied.len() {
+        if let Some(&soon) = tied.get(at + PREFETCH_AHEAD) {
+            prefetch(records.as_ptr().wrapping_add(soon as u32 as usize));
+        }
+        let entry = &mut tied[at];
         let key = place_of(records, *entry).key();
         let prefix = key_prefix::<PREFIX_BYTES>(records, key.start + depth..key.end);
         *entry = *entry & PARTITION_AND_OFFSET | prefix << OFFSET_BITS;

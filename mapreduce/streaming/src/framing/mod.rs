@@ -8,6 +8,7 @@ pub mod typed_bytes;
 use memchr::{memchr, memchr2, memmem};
 use minidfs_formats::Writable;
 use minidfs_protocol::{Result, Settings, bail, settings::Setting};
+use wide::u8x32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Framing {
@@ -57,13 +58,27 @@ pub struct Feeder {
 
 impl Feeder {
     /// Only text can leave the key out.
-    #[inline]
+    #[inline(always)]
     pub fn write(&self, key: Option<Writable>, value: Writable, out: &mut Vec<u8>) {
+        // The usual case is worth having inside the caller's loop.
+        if let (Framing::Text, Some(Writable::Text(key)), &[separator], Writable::Text(value)) =
+            (self.framing, key, &self.separator[..], value)
+        {
+            out.extend_from_slice(key);
+            out.push(separator);
+            out.extend_from_slice(value);
+            out.push(b'\n');
+        } else {
+            self.write_any(key, value, out);
+        }
+    }
+
+    fn write_any(&self, key: Option<Writable>, value: Writable, out: &mut Vec<u8>) {
         match self.framing {
             Framing::Text => {
                 if let Some(key) = key {
                     write_text(key, out);
-                    self.separator.iter().for_each(|&byte| out.push(byte));
+                    out.extend_from_slice(&self.separator);
                 }
                 write_text(value, out);
                 out.push(b'\n');
@@ -122,8 +137,10 @@ impl Parser {
     ) -> Result<usize> {
         let mut rest = bytes;
         if let Framing::Text | Framing::KeyOnlyText = self.framing {
-            while let Some(line) = self.take_line(&mut rest, is_last) {
-                let (key, value) = self.cut(line);
+            while let Some((key, value)) = self
+                .take_short_record(&mut rest)
+                .or_else(|| self.take_line(&mut rest, is_last).map(|line| self.cut(line)))
+            {
                 emit(key, value)?;
             }
         } else {
@@ -141,6 +158,26 @@ impl Parser {
             }
         }
         Ok(bytes.len() - rest.len())
+    }
+
+    /// Most records are as short as `word<TAB>1`. One look at 32 bytes then finds both the tab and the line's end.
+    #[inline]
+    fn take_short_record<'a>(&self, rest: &mut &'a [u8]) -> Option<(&'a [u8], &'a [u8])> {
+        let (Framing::Text, &[separator], 1, 0) = (self.framing, &self.separator[..], self.key_fields, self.searched)
+        else {
+            return None;
+        };
+        let block: &[u8; 32] = rest.first_chunk()?;
+        let first = |a, b| {
+            let bytes = u8x32::from(*block);
+            (bytes.simd_eq(u8x32::splat(a)) | bytes.simd_eq(u8x32::splat(b))).to_bitmask().trailing_zeros() as usize
+        };
+        let (end, gap) = (first(b'\n', b'\r'), first(b'\n', separator));
+        if block.get(end) != Some(&b'\n') {
+            return None;
+        }
+        *rest = &rest[end + 1..];
+        Some((&block[..gap], &block[end.min(gap + 1)..end]))
     }
 
     /// LF, CRLF and CR all end a line, as they do in a file.
@@ -188,6 +225,8 @@ impl Parser {
 
 #[cfg(test)]
 mod tests {
+    use proptest::test_runner::{Config as ProptestConfig, RngSeed};
+
     use super::*;
 
     /// Each record as `key=value`, when the output arrives in pieces of the given size.
@@ -211,6 +250,18 @@ mod tests {
             let records = parse(parser.clone(), b"a::b::c::d\r\na::b\r\r\n\nlast", piece_bytes).unwrap();
             assert_eq!(records, ["a::b=c::d", "a::b=", "=", "=", "last="]);
             assert_eq!(parse(parser, b"a\r", piece_bytes).unwrap(), ["a="]);
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn any_output_is_cut_at_each_lines_first_separator(output in "([ab,]{0,40}(\n|\n|\r\n|\r)?){0,9}", piece in 1..200usize) {
+            let plain = output.replace("\r\n", "\n").replace('\r', "\n");
+            let cut = |line: &str| if line.contains(',') { line.replacen(',', "=", 1) } else { format!("{line}=") };
+            let records = parse(Parser::new(Framing::Text, b",".into(), 1), output.as_bytes(), piece).unwrap();
+            assert_eq!(records, plain.lines().map(cut).collect::<Vec<_>>());
         }
     }
 
