@@ -136,6 +136,7 @@ pub trait Context<T> {
 }
 
 impl<T, E: Into<Error>> Context<T> for Result<T, E> {
+    #[inline(always)]
     fn context<D: fmt::Display>(self, doing: impl FnOnce() -> D) -> Result<T> {
         self.map_err(|error| {
             let error = error.into();

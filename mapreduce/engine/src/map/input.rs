@@ -31,7 +31,7 @@ impl MapInput {
     }
 
     /// The record is valid until the next call.
-    #[inline]
+    #[inline(always)]
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>> {
         self.task.advance(|| self.reader.progress());
         let record = self.reader.next()?;

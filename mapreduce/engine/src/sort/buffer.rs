@@ -21,7 +21,7 @@ const PARTITION_SHIFT: u32 = 112;
 /// Fewer tied entries than this, or a tie on more bytes than this, and comparing whole keys is quicker.
 const FEWEST_RELOADED: usize = 4;
 const DEEPEST_RELOAD: usize = 16 * PREFIX_BYTES;
-const PREFETCH_AHEAD: usize = 12;
+const PREFETCH_AHEAD: usize = 24;
 
 #[derive(Default)]
 pub struct SortBuffer {
@@ -89,6 +89,14 @@ fn place_of(records: &[u8], entry: u128) -> Place {
     Place::of_record_at(records, entry as u32 as usize)
 }
 
+#[inline]
+fn prefetch_record(records: &[u8], entry: Option<&u128>) {
+    if let Some(&entry) = entry {
+        let record = records.as_ptr().wrapping_add(entry as u32 as usize);
+        [0, 64].into_iter().for_each(|cache_line| prefetch(record.wrapping_add(cache_line)));
+    }
+}
+
 fn ties(entries: &mut [u128]) -> impl Iterator<Item = &mut [u128]> {
     entries.chunk_by_mut(|a, b| a >> OFFSET_BITS == b >> OFFSET_BITS).filter(|tied| tied.len() > 1)
 }
@@ -102,11 +110,9 @@ fn break_tie(records: &[u8], tied: &mut [u128], depth: usize) {
         return sort_by_whole_keys(records, tied, &KeyOrder::Bytes);
     }
     const PARTITION_AND_OFFSET: u128 = u128::MAX << PARTITION_SHIFT | u32::MAX as u128;
-    for at in 0..tied.len() {
-        if let Some(&soon) = tied.get(at + PREFETCH_AHEAD) {
-            prefetch(records.as_ptr().wrapping_add(soon as u32 as usize));
-        }
-        let entry = &mut tied[at];
+    for index in 0..tied.len() {
+        prefetch_record(records, tied.get(index + PREFETCH_AHEAD));
+        let entry = &mut tied[index];
         let key = place_of(records, *entry).key();
         let prefix = key_prefix::<PREFIX_BYTES>(records, key.start + depth..key.end);
         *entry = *entry & PARTITION_AND_OFFSET | prefix << OFFSET_BITS;
@@ -146,10 +152,7 @@ impl Records for SortedRecords<'_> {
     #[inline]
     fn advance(&mut self) -> Result<bool> {
         let Some(&entry) = self.index.get(self.next) else { return Ok(false) };
-        if let Some(&soon) = self.index.get(self.next + PREFETCH_AHEAD) {
-            let record = self.records.as_ptr().wrapping_add(soon as u32 as usize);
-            [0, 64].into_iter().for_each(|line| prefetch(record.wrapping_add(line)));
-        }
+        prefetch_record(self.records, self.index.get(self.next + PREFETCH_AHEAD));
         self.place = place_of(self.records, entry);
         self.next += 1;
         Ok(true)

@@ -37,7 +37,7 @@ impl Merge {
         Self { segments, order, prefixes: vec![EXHAUSTED; count], losers: vec![0; count], winner: None, total_bytes }
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance_segment(&mut self, index: usize) -> Result<()> {
         let segment = &mut self.segments[index];
         self.prefixes[index] = match (segment.advance()?, &self.order) {
@@ -48,7 +48,7 @@ impl Merge {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn beats(&self, a: usize, b: usize) -> bool {
         let (prefix_a, prefix_b) = (self.prefixes[a], self.prefixes[b]);
         if !is_whole_key::<PREFIX_BYTES>(prefix_a) && prefix_a == prefix_b && prefix_a != EXHAUSTED {
@@ -70,7 +70,7 @@ impl Merge {
         Ok(winner)
     }
 
-    #[inline]
+    #[inline(always)]
     fn replay(&mut self, mut winner: usize) -> Result<usize> {
         self.advance_segment(winner)?;
         let mut node = (self.segments.len() + winner) / 2;

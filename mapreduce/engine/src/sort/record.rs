@@ -21,7 +21,7 @@ pub trait Records: Send {
     fn progress(&self) -> f32;
 }
 
-#[inline]
+#[inline(always)]
 pub fn append(out: &mut Vec<u8>, key: &[u8], value: &[u8]) {
     for length in [key.len(), value.len()] {
         if length < usize::from(LONG_LENGTH) {

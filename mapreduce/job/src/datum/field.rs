@@ -15,7 +15,7 @@ use std::cmp::Reverse;
 
 use minidfs_formats::{Writable, WritableKind};
 
-use super::{Text, TextBuf};
+use super::{Text, TextBuf, written_out};
 
 /// Implement it for your own type with [`record!`](crate::record).
 pub trait Field: Clone + 'static {
@@ -226,9 +226,7 @@ macro_rules! texts {
             }
 
             fn of_writable(writable: Writable) -> Option<Self> {
-                let mut text = Vec::new();
-                writable.write_text(&mut text);
-                Some(text).and_then($from_bytes)
+                Some(written_out(writable).0).and_then($from_bytes)
             }
         }
     )*};

@@ -39,11 +39,15 @@ pub trait Datum: ToOwned + 'static {
     fn from_writable(writable: Writable<'_>) -> Result<Cow<'_, Self>>;
 }
 
+fn written_out(writable: Writable) -> TextBuf {
+    let mut text = TextBuf::default();
+    writable.write_text(&mut text.0);
+    text
+}
+
 #[cold]
 fn mismatch<T: ?Sized>(found: Writable) -> Error {
-    let mut text = Vec::new();
-    found.write_text(&mut text);
-    let start: String = String::from_utf8_lossy(&text).chars().take(80).collect();
+    let start: String = written_out(found).to_string().chars().take(80).collect();
     format!("expected {}, but found the {:?} \"{start}\"", type_name::<T>(), found.kind()).into()
 }
 
@@ -143,12 +147,10 @@ impl Datum for Text {
     /// Anything can be read as text.
     #[inline]
     fn from_writable(writable: Writable<'_>) -> Result<Cow<'_, Self>> {
-        if let Writable::Text(bytes) = writable {
-            return Self::decode(bytes);
-        }
-        let mut text = TextBuf::default();
-        writable.write_text(&mut text.0);
-        Ok(Cow::Owned(text))
+        Ok(match writable {
+            Writable::Text(bytes) => Cow::Borrowed(Text::new(bytes)),
+            other => Cow::Owned(written_out(other)),
+        })
     }
 }
 
