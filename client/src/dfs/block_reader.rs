@@ -1,10 +1,10 @@
 //! Reading a range of one replica, and checking each chunk against its CRC.
 
-use std::{fs::File, ops::Range, path::Path};
+use std::{fs::File, net::SocketAddr, ops::Range, path::Path};
 
 use bytes::Bytes;
 use minidfs_protocol::{
-    Result, bail, error,
+    ErrorKind, Result, bail, error,
     messages::namenode::{Block, DataNodeInfo, LocatedBlock},
     transfer::{
         Checksum, Connection, Operation, Packet,
@@ -28,6 +28,7 @@ enum Source {
         spare: Bytes,
     },
     DataNode {
+        address: SocketAddr,
         connection: Connection,
         checksum: Checksum,
     },
@@ -57,19 +58,44 @@ impl BlockReader {
             send_checksums: None,
             reader_node: client.local_node().map(|node| node.to_string()),
         };
-        let mut connection =
-            Connection::request(node.address, client.shared.socket_timeout, Operation::ReadBlock, &request).await?;
-        let info = connection.input.response().await?.read_info;
+        let (address, mut kept) = (node.address, client.shared.idle.take(node.address));
+        let (connection, response) = loop {
+            let is_new = kept.is_none();
+            let attempt = async {
+                let mut connection = match kept.take() {
+                    Some(connection) => connection,
+                    None => Connection::connect(address, client.shared.socket_timeout).await?,
+                };
+                connection.ask(Operation::ReadBlock, &request).await?;
+                connection.input.response().await.map(|response| (connection, response))
+            };
+            match attempt.await {
+                // A kept connection may have been closed meanwhile, which says nothing about its node.
+                Err(error) if error.kind == ErrorKind::Unavailable && !is_new => {}
+                outcome => break outcome?,
+            }
+        };
+        let info = response.read_info;
         let checksum = info.ok_or_else(|| error!(Io, "the answer names no checksum"))?.checksum.try_into()?;
-        Ok(Self { source: Source::DataNode { connection, checksum }, range })
+        Ok(Self { source: Source::DataNode { address, connection, checksum }, range })
     }
 
     pub fn is_local(&self) -> bool {
         matches!(self.source, Source::Files { .. })
     }
 
-    pub fn is_done(&self) -> bool {
-        self.range.is_empty()
+    /// Gives the reader back if it has more to read. If not, its connection is kept for another read.
+    pub async fn unless_done(self, client: &Client) -> Option<Self> {
+        if !self.range.is_empty() {
+            return Some(self);
+        }
+        if let Source::DataNode { address, mut connection, .. } = self.source
+            && Packet::receive(&mut connection.input).await.is_ok_and(|packet| packet.last)
+            && connection.output.message(&wire::ReadStatus { status: wire::Status::ChecksumOk.into() }).await.is_ok()
+        {
+            client.shared.idle.keep(address, connection);
+        }
+        None
     }
 
     /// The next bytes, at least one. Data comes in whole chunks, so what lies outside the range is cut off here.
@@ -80,7 +106,7 @@ impl BlockReader {
                 let offset = files.checksum.chunk_start(start);
                 (offset, files.read(offset, files.packet_end(offset, end), spare)?.0)
             }
-            Source::DataNode { connection, checksum } => {
+            Source::DataNode { connection, checksum, .. } => {
                 let packet = Packet::receive(&mut connection.input).await?;
                 if !(packet.offset_in_block..packet.end_in_block()).contains(&start) {
                     bail!(Io, "byte {start} was due, but a packet came for byte {}", packet.offset_in_block);

@@ -7,6 +7,7 @@
 mod block_reader;
 mod block_writer;
 mod file_checksum;
+mod idle;
 mod reader;
 mod streamer;
 mod writer;
@@ -100,6 +101,7 @@ struct Shared {
     checksum: Checksum,
     combine_mode: CombineMode,
     socket_timeout: Duration,
+    idle: idle::IdleConnections,
     bytes_read: [AtomicU64; 3],
 }
 
@@ -114,6 +116,7 @@ impl Client {
             checksum: Checksum::new(settings.get(storage::CHECKSUM_TYPE)?, settings.get(storage::BYTES_PER_CHECKSUM)?)?,
             combine_mode: settings.get(storage::CHECKSUM_COMBINE_MODE)?,
             socket_timeout: Duration::from_millis(settings.get(storage::SOCKET_TIMEOUT_MS)?.get().into()),
+            idle: Default::default(),
             bytes_read: Default::default(),
         };
         Ok(Self { caller, shared: Arc::new(shared) })

@@ -166,9 +166,9 @@ impl FileReader {
 
     async fn read_from(&mut self, mut reader: BlockReader, far: Distance, node: &Arc<DataNodeInfo>) -> Result<Bytes> {
         let bytes = reader.next().await?;
+        self.current = reader.unless_done(&self.client).await.map(|reader| (reader, far, node.clone()));
         self.position += bytes.len() as u64;
         self.client.shared.bytes_read[far as usize].fetch_add(bytes.len() as u64, Ordering::Relaxed);
-        self.current = (!reader.is_done()).then(|| (reader, far, node.clone()));
         Ok(bytes)
     }
 

@@ -2,14 +2,14 @@
 //!
 //! An operation is `u16` version, `u8` code and a message. A message is protobuf, preceded by its length as a varint.
 
-use std::{fs::File, io, os::fd::AsFd, time::Duration};
+use std::{fs::File, io, net::SocketAddr, os::fd::AsFd, time::Duration};
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use prost::Message;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt, Interest},
     net::{
-        TcpStream, ToSocketAddrs,
+        TcpStream,
         tcp::{OwnedReadHalf, OwnedWriteHalf},
     },
 };
@@ -61,19 +61,27 @@ impl Connection {
         })
     }
 
+    pub async fn connect(address: SocketAddr, timeout: Duration) -> Result<Self> {
+        Self::new(within(CONNECT_TIMEOUT, TcpStream::connect(address)).await?, timeout)
+    }
+
     /// Connects and asks for an operation. Its answer comes from [`Input::response`].
     pub async fn request(
-        address: impl ToSocketAddrs,
+        address: SocketAddr,
         timeout: Duration,
         operation: Operation,
         message: &impl Message,
     ) -> Result<Self> {
-        let mut connection = Self::new(within(CONNECT_TIMEOUT, TcpStream::connect(address)).await?, timeout)?;
+        let mut connection = Self::connect(address, timeout).await?;
+        connection.ask(operation, message).await?;
+        Ok(connection)
+    }
+
+    pub async fn ask(&mut self, operation: Operation, message: &impl Message) -> Result<()> {
         let mut request = VERSION.to_be_bytes().to_vec();
         request.push(operation as u8);
         request.extend(message.encode_length_delimited_to_vec());
-        connection.output.send(&request[..]).await?;
-        Ok(connection)
+        self.output.send(&request[..]).await
     }
 }
 
@@ -95,6 +103,11 @@ impl Input {
             }
         }
         Ok(&self.buffer[..count])
+    }
+
+    /// Lets go of the buffer, which is as large as the last packet.
+    pub fn release_memory(&mut self) {
+        self.buffer = BytesMut::from(&self.buffer[..]);
     }
 
     pub async fn take(&mut self, count: usize) -> Result<Bytes> {

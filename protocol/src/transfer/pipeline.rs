@@ -16,7 +16,7 @@ const WINDOW_PACKETS: usize = 16;
 
 /// Each node waits longer than the one after it, so the node next to a silent one is the first to give up and name it.
 pub fn pipeline_timeout(socket_timeout: Duration, nodes_ahead: usize) -> Duration {
-    socket_timeout + socket_timeout / 8 * nodes_ahead.saturating_sub(1).min(64) as u32
+    socket_timeout + (socket_timeout / 2).min(Duration::from_secs(5)) * nodes_ahead.saturating_sub(1).min(64) as u32
 }
 
 /// The node at this position in a pipeline failed.

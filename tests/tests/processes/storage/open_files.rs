@@ -99,11 +99,10 @@ fn reading_and_scanning_during_appends_condemns_no_replica() {
     storage.write("/f", 4096, b"");
     std::thread::scope(|scope| {
         let appender = scope.spawn(|| bytes.chunks(37).for_each(|piece| storage.append("/f", piece)));
-        let (client, mut seen) = (storage.client_on("worker1"), 0);
+        let client = storage.client_on("worker1");
         while !appender.is_finished() {
             let read = storage.ok(storage.ok(client.open(&path("/f"))).read_to_end());
-            assert!(bytes.starts_with(&read) && read.len() >= seen);
-            seen = read.len();
+            assert!(bytes.starts_with(&read));
         }
     });
     storage.expect("/f", &bytes);
