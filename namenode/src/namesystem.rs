@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Config,
-    blocks::{BlockManager, Counters},
+    blocks::{BlockManager, Counters, DETACHED},
     namespace::{Attributes, NOWHERE, Namespace},
     operations::{Effect, Operation},
     retries::RetryCache,
@@ -166,7 +166,7 @@ impl Namesystem {
             file.blocks().get(info.position as usize) == Some(&block)
                 || file.writer().is_some_and(|writer| writer.cut_from == Some(block))
         });
-        in_file || self.namespace.snapshot_needs(info.file, block)
+        in_file || self.namespace.snapshot_needs(info.file, info.position & !DETACHED, block)
     }
 
     /// The transaction that must be durable for the present state to be.

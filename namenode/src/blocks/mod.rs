@@ -40,8 +40,8 @@ use crate::{
 /// Block ids and stamps start where those of HDFS do.
 const FIRST_BLOCK_ID: u64 = (1 << 30) + 1;
 const FIRST_STAMP: u64 = 1001;
-/// The position of a block that its file has lost, and only snapshots keep.
-pub const DETACHED: u32 = u32::MAX;
+/// Set in the position of a block that its file has lost, and only snapshots keep.
+pub const DETACHED: u32 = 1 << 31;
 
 pub struct BlockInfo {
     pub file: InodeId,

@@ -102,6 +102,14 @@ impl History {
         self.versions.range((id, 0)..=(id, NOW)).map(|(_, old)| old)
     }
 
+    /// Each old version of anything that was once in this folder.
+    pub fn former_children(&self, folder: InodeId) -> impl Iterator<Item = (InodeId, &OldVersion)> {
+        let names = self.names.range((folder, CompactString::default(), 0)..);
+        names
+            .take_while(move |((parent, ..), _)| *parent == folder)
+            .map(|(&(_, _, since), &id)| (id, &self.versions[&(id, since)]))
+    }
+
     fn old(&self, Version { id, at }: Version) -> Option<&OldVersion> {
         self.versions.range((id, 0)..=(id, at)).next_back().map(|(_, old)| old).filter(|old| at < old.until)
     }
@@ -201,8 +209,9 @@ impl Namespace {
         self.seen_in(id, 0..NOW).is_some()
     }
 
-    pub fn snapshot_needs(&self, file: InodeId, block: BlockId) -> bool {
-        self.history.versions_of(file).any(|old| old.inode.blocks().contains(&block))
+    /// A block has the same position in every version of its file.
+    pub fn snapshot_needs(&self, file: InodeId, position: u32, block: BlockId) -> bool {
+        self.history.versions_of(file).any(|old| old.inode.blocks().get(position as usize) == Some(&block))
     }
 
     /// Keeps the inode as it is, if a snapshot would miss it.

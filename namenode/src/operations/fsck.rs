@@ -89,7 +89,7 @@ impl Namesystem {
 
     pub(super) fn find_block(&self, user: &User, call: &FindBlock) -> Result<Option<DfsPath>> {
         self.require_superuser(user)?;
-        let info = self.blocks.get(call.id).filter(|info| info.position != DETACHED);
+        let info = self.blocks.get(call.id).filter(|info| info.position & DETACHED == 0);
         Ok(info.and_then(|info| self.namespace.path_of(info.file)))
     }
 }

@@ -136,7 +136,7 @@ impl Namesystem {
     }
 
     /// `top` and all folders below it, without looking at any file.
-    fn folders_from(&self, top: InodeId) -> impl Iterator<Item = InodeId> {
+    pub(super) fn folders_from(&self, top: InodeId) -> impl Iterator<Item = InodeId> {
         let mut stack = vec![top];
         std::iter::from_fn(move || {
             let id = stack.pop()?;

@@ -4,13 +4,13 @@
 //! A name quota counts files and folders, the folder itself too. A space quota counts every replica, and counts a
 //! block that is being written as a full one, since nobody knows yet where it will end.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use minidfs_protocol::{Result, bail, ids::InodeId, messages::namenode::*};
 
 use crate::{
     Namesystem, User,
-    namespace::{NOW, Version, adjusted},
+    namespace::{NOW, adjusted},
 };
 
 /// As HDFS writes sizes in its messages: `1 MB`, `1.50 KB`, `12 B`.
@@ -106,16 +106,18 @@ impl Namesystem {
 
     /// What was deleted from below a folder, but lives on in snapshots.
     fn kept_by_snapshots(&self, top: InodeId) -> Usage {
-        let (mut kept, mut counted) = (Usage::default(), BTreeSet::new());
-        for (&(id, since), old) in self.namespace.history.versions.iter().rev() {
-            let was_below = |at| self.namespace.lies_below(top, Version { id, at });
-            if !self.namespace.is_linked(id)
-                && self.namespace.seen_in(id, since..old.until).is_some_and(was_below)
-                && counted.insert(id)
-            {
-                kept = adjusted(kept, Usage::default(), old.inode.own_usage());
+        let history = &self.namespace.history;
+        let mut folders: Vec<_> =
+            if history.versions.is_empty() { Vec::new() } else { self.folders_from(top).collect() };
+        let mut kept = BTreeMap::new();
+        while let Some(folder) = folders.pop() {
+            for (id, old) in history.former_children(folder).filter(|&(id, _)| !self.namespace.is_linked(id)) {
+                // Of a file with several versions, the one that is counted is the last in its folder.
+                if kept.insert(id, old.inode.own_usage()).is_none() && old.inode.is_folder() {
+                    folders.push(id);
+                }
             }
         }
-        kept
+        kept.into_values().fold(Usage::default(), |total, usage| adjusted(total, Usage::default(), usage))
     }
 }

@@ -94,7 +94,7 @@ impl Namesystem {
     /// If a snapshot needs the whole block, the file gets a shorter copy in its place.
     fn cut_last_block(&mut self, id: InodeId, source: Block, length: u64) {
         let (mut result, mut former_length) = (source.id, source.length);
-        if self.namespace.snapshot_needs(id, source.id) {
+        if self.namespace.snapshot_needs(id, self.blocks.info(source.id).position, source.id) {
             self.drop_last_block(id);
             let inode = self.namespace.inode(id);
             let holders = self.blocks.locations(source.id);

@@ -51,7 +51,10 @@ impl Namesystem {
             let named = |child: Version| (child.id, &self.namespace.found(child).name);
             let created =
                 children(later).filter(|child| !self.namespace.lies_below(root, Version { at: earlier, ..*child }));
-            differences.extend(created.filter_map(|child| path(child.id, later)).map(Difference::Created));
+            // Under the folder's earlier path, as in HDFS: `distcp -diff` applies the renames to it by itself.
+            let below =
+                |child| [&*old_path, &*self.namespace.found(child).name].join("/").trim_start_matches('/').to_owned();
+            differences.extend(created.map(below).map(Difference::Created));
             let same = (then.modified_ms, &then.attributes, then.length(), then.blocks())
                 == (now.modified_ms, &now.attributes, now.length(), now.blocks());
             if !same || !children(earlier).map(named).eq(children(later).map(named)) {

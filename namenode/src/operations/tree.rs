@@ -33,7 +33,7 @@ impl Namesystem {
     pub(super) fn make_parents(&mut self, user: &User, at: &Resolved, mode: u16, umask: u16) -> InodeId {
         let mut parent = at.parent().unwrap_or(at.deepest()).id;
         for name in at.path.names().skip(at.steps.len() - 1).take(at.missing.saturating_sub(1)) {
-            let attributes = self.new_attributes(user, parent, mode | 0o300, umask & !0o300, true);
+            let attributes = self.new_attributes(user, parent, mode & 0o777 | 0o300, umask & !0o300, true);
             parent = self.namespace.add(parent, name, attributes, None, self.now.wall_ms);
         }
         parent

@@ -130,7 +130,7 @@ impl Namesystem {
                 writer.reserved_bytes = 0;
             }
         });
-        self.blocks.edit(block, |info| info.position = DETACHED);
+        self.blocks.edit(block, |info| info.position |= DETACHED);
         self.namespace.released.push(block);
     }
 

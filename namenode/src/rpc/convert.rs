@@ -20,12 +20,9 @@ const PERMISSION_HAS_ACL: u32 = 1 << 12;
 const XATTR_NAMESPACES: [&str; 5] = ["user", "trusted", "security", "system", "raw"];
 
 impl Connection {
-    /// A DataNode that listens on every address of this host is named by the one on which the client reached us.
     pub(super) fn datanode(&self, node: &DataNodeInfo) -> wire::Datanode {
         let mut id = DatanodeInfo::from(node).id;
-        if node.address.ip().is_unspecified() {
-            id.ip_addr = self.reached_at.to_string();
-        }
+        self.namenode.published().rewrite(&mut id);
         wire::Datanode { id, rack: Some(node.rack.to_string()), ..Default::default() }
     }
 

@@ -7,11 +7,12 @@ mod admin;
 mod attributes;
 mod convert;
 mod files;
+mod published;
 #[cfg(test)]
 mod tests;
 mod wire;
 
-use std::{net::IpAddr, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use minidfs_protocol::{
     Result,
@@ -19,6 +20,7 @@ use minidfs_protocol::{
     messages::namenode::GetServerDefaults,
     rpc::{self, Request},
 };
+pub use published::Published;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
 
@@ -31,7 +33,6 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 struct Connection {
     namenode: NameNode,
     block_pool: Arc<str>,
-    reached_at: IpAddr,
 }
 
 impl NameNode {
@@ -53,8 +54,7 @@ impl NameNode {
 
     async fn serve_connection(self, stream: TcpStream, admitted: bool) -> Result<()> {
         let block_pool = self.call("", None, &GetServerDefaults).await?.block_pool.into();
-        let connection =
-            Connection { namenode: self, block_pool, reached_at: stream.local_addr()?.ip().to_canonical() };
+        let connection = Connection { namenode: self, block_pool };
         rpc::serve(stream, admitted, |request| connection.answer(request)).await
     }
 }

@@ -26,6 +26,7 @@ use users::Users;
 use crate::{
     Config, Namesystem, Now, Operation,
     operations::{Door, Effect, offer_all},
+    rpc::Published,
     store::{SledStore, Store, backup},
 };
 
@@ -58,6 +59,7 @@ struct Shared {
     reports: Notify,
     users: Users,
     settings: Settings,
+    published: Published,
     started: Instant,
     dead_after: Duration,
 }
@@ -103,6 +105,7 @@ impl NameNode {
             commands: Notify::new(),
             reports: Notify::new(),
             users,
+            published: Published::new(&settings)?,
             settings,
             started: Instant::now(),
             dead_after,
@@ -140,6 +143,10 @@ impl NameNode {
 
     pub(crate) fn settings(&self) -> &Settings {
         &self.0.settings
+    }
+
+    pub(crate) fn published(&self) -> &Published {
+        &self.0.published
     }
 
     fn with_system<T>(&self, action: impl FnOnce(&mut Namesystem, Now) -> T) -> Result<T> {

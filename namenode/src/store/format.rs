@@ -239,7 +239,7 @@ impl Namesystem {
     }
 
     fn load_block(&mut self, BlockRecord { id, file, position, stamp, length, replication, open }: BlockRecord) {
-        let inode = self.namespace.inodes.get_mut_unstored(file.0).filter(|_| position != DETACHED);
+        let inode = self.namespace.inodes.get_mut_unstored(file.0).filter(|_| position & DETACHED == 0);
         if let Some(file) = inode.and_then(|inode| inode.file.as_mut()) {
             // After a concat, a file's blocks do not come in the order of their ids.
             let blocks = &mut file.parts_mut().blocks;

@@ -62,6 +62,8 @@ fn in_a_sticky_folder_only_the_owner_removes_a_file() {
     sim.call(SetPermission { path: path("/d"), mode: 0o1777 });
     sim.user = "bob";
     assert!(sim.delete("/d/s").unwrap_err().message.starts_with("Permission denied by sticky bit"));
+    sim.write("/d/sub/file", 1);
+    assert_eq!(sim.status("/d/sub").unwrap().mode, 0o777, "a folder that is made on the way is not sticky");
     sim.write("/d/own", 1);
     assert_eq!(kind(sim.rename("/d/own", "/d/s", RenameMode::Overwrite)), ErrorKind::PermissionDenied);
     assert_eq!(sim.delete("/d/own"), Ok(true));

@@ -40,6 +40,16 @@ fn a_snapshot_keeps_what_was_there_and_the_diff_says_what_changed() {
 }
 
 #[test]
+fn a_file_created_in_a_renamed_folder_is_listed_under_the_old_name() {
+    let mut sim = Sim::with_datanodes(1);
+    sim.mkdirs("/s/b");
+    sim.snapshot("/s", "before");
+    sim.rename("/s/b", "/s/a", RenameMode::Exact).unwrap();
+    sim.write("/s/a/x", 1);
+    assert!(diff(&mut sim, "before", "").contains(&Difference::Created("b/x".to_owned())));
+}
+
+#[test]
 fn truncating_copies_a_block_that_a_snapshot_needs() {
     let mut sim = Sim::with_datanodes(3);
     sim.write("/s/a", 8);
