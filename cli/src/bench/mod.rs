@@ -16,7 +16,7 @@ use minidfs_trackers::scheduler::Rules;
 use crate::output::say;
 
 /// A built-in workload has at least this many jobs for each of its users, so that it is busy for most of its run.
-const JOBS_PER_USER: usize = 10;
+const JOBS_PER_USER: usize = 5;
 
 /// Measure how minidfs behaves.
 #[derive(Parser)]

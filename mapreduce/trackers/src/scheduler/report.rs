@@ -26,7 +26,9 @@ impl Scheduler {
             busy: worker.busy,
             set_aside: self.workers.set_aside.contains_key(name),
         });
-        workers.collect()
+        let mut workers: Vec<_> = workers.collect();
+        workers.sort_by(|a, b| a.worker.cmp(&b.worker));
+        workers
     }
 
     pub fn summaries(&self) -> impl Iterator<Item = JobSummary> {

@@ -5,7 +5,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use minidfs_protocol::{
     ids::{NodeId, RackId},
     messages::jobs::{Slots, TaskKind},
@@ -25,9 +25,10 @@ pub struct Worker {
     strikes: u32,
 }
 
+/// Its tables keep an order that does not depend on hashes, so that a seed replays a run.
 #[derive(Default)]
 pub struct Workers {
-    pub live: BTreeMap<NodeId, Worker>,
+    pub live: IndexMap<NodeId, Worker, foldhash::fast::RandomState>,
     pub with_idle_map_slot: IndexSet<NodeId, foldhash::fast::RandomState>,
     /// Until when.
     pub set_aside: BTreeMap<NodeId, Time>,
@@ -52,7 +53,7 @@ impl Workers {
     }
 
     pub fn remove(&mut self, name: &NodeId) {
-        self.live.remove(name);
+        self.live.swap_remove(name);
         self.with_idle_map_slot.swap_remove(name);
         self.set_aside.remove(name);
     }

@@ -12,7 +12,7 @@ use std::{
         fd::OwnedFd,
         unix::process::{CommandExt, ExitStatusExt},
     },
-    process::{Command, ExitStatus, Stdio},
+    process::{ChildStdin, Command, ExitStatus, Stdio},
     time::Duration,
 };
 
@@ -48,14 +48,20 @@ impl Janitor {
     fn update(&self, change: impl FnOnce(&mut BTreeSet<i32>)) -> io::Result<()> {
         let state = &mut *self.0.lock();
         change(&mut state.groups);
-        if !state.shell.as_mut().is_some_and(|shell| matches!(shell.try_wait(), Ok(None))) {
+        let line: String = state.groups.iter().map(|group| format!("{group} ")).chain(["\n".to_owned()]).collect();
+        state.pipe()?.write_all(line.as_bytes())
+    }
+}
+
+impl JanitorState {
+    /// Starts the shell if it is not running.
+    fn pipe(&mut self) -> io::Result<&mut ChildStdin> {
+        if !self.shell.as_mut().is_some_and(|shell| matches!(shell.try_wait(), Ok(None))) {
             let mut shell = Command::new("/bin/sh");
             shell.args(["-c", JANITOR_SCRIPT, "minidfs-janitor"]).env_clear().current_dir("/").process_group(0);
-            state.shell = Some(shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
+            self.shell = Some(shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
         }
-        let line: String = state.groups.iter().map(|group| format!("{group} ")).chain(["\n".to_owned()]).collect();
-        let pipe = state.shell.as_mut().and_then(|shell| shell.stdin.as_mut()).expect("it was given a pipe");
-        pipe.write_all(line.as_bytes())
+        Ok(self.shell.as_mut().and_then(|shell| shell.stdin.as_mut()).expect("it was given a pipe"))
     }
 }
 
@@ -81,7 +87,7 @@ pub struct Exit {
 impl<'a> ProcessGroup<'a> {
     /// Also gives the leader's standard output and standard error.
     pub async fn spawn(mut command: Command, janitor: &'a Janitor) -> io::Result<(Self, [OwnedFd; 2])> {
-        janitor.update(|_| {})?;
+        janitor.0.lock().pipe()?;
         command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut retries = 0..BUSY_RETRIES;
         let mut child = loop {
