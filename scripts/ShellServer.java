@@ -8,7 +8,10 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.Map;
+import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.FsShell;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.hdfs.DistributedFileSystem;
 import org.apache.hadoop.hdfs.HdfsConfiguration;
 import org.apache.hadoop.hdfs.tools.DFSAdmin;
 import org.apache.hadoop.hdfs.tools.snapshot.SnapshotDiff;
@@ -47,6 +50,13 @@ public class ShellServer {
       // Hadoop caches one file system, with its settings, for each user object.
       String key = words[0] + Arrays.stream(words).filter(word -> word.startsWith("dfs.")).toList();
       int code = users.computeIfAbsent(key, any -> UserGroupInformation.createRemoteUser(words[0])).doAs(command);
+      // Hadoop's -w waits only for the new length, and the file stays open for a while after that.
+      if (code == 0 && line.contains("\t-truncate\t")) {
+        DistributedFileSystem hdfs = (DistributedFileSystem) FileSystem.get(defaults);
+        while (!hdfs.isFileClosed(new Path(words[words.length - 1]))) {
+          Thread.sleep(50);
+        }
+      }
       HexFormat hex = HexFormat.of();
       replies.println((code & 255) + " " + hex.formatHex(out.toByteArray()) + " " + hex.formatHex(err.toByteArray()));
     }

@@ -105,7 +105,6 @@ impl Plan {
     /// Makes the target folder, and pairs each child of the source with its place there.
     async fn open_folder(&self, shell: &Shell, source: &Entry, target: &Item) -> Result<Vec<(Entry, Item)>> {
         check_link(source, self.manner)?;
-        let children = source.children().await?;
         let there = match &target.status {
             None => target.path.mkdirs().await.map(|()| Vec::new())?,
             Some(status) if status.is_folder => target.path.list().await?,
@@ -117,7 +116,7 @@ impl Plan {
             place.status = found.ok().map(|index| there[index].clone());
             Some((child, place))
         };
-        Ok(children.into_iter().filter_map(pair).collect())
+        Ok(source.children().await?.into_iter().filter_map(pair).collect())
     }
 }
 
