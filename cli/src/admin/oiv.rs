@@ -106,7 +106,7 @@ async fn dump(args: &Args, fetch: impl AsyncFn(&Inspect) -> Result<Inspection>) 
         Processor::Json => (String::new(), ""),
     };
     out.write_all(head.as_bytes())?;
-    let zone = TimeZone::system();
+    let zone = sizes::local_zone();
     let write_page = |page: Vec<InspectedEntry>| {
         page.iter().try_for_each(|entry| match args.processor {
             Processor::Delimited => Ok(writeln!(out, "{}", delimited(entry, &args.delimiter, &zone))?),

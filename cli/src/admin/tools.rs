@@ -2,7 +2,6 @@
 
 use std::{ffi::OsString, process::ExitCode, time::Instant};
 
-use jiff::tz::TimeZone;
 use minidfs_protocol::{
     Result, Settings, error,
     messages::namenode::{Balance, Difference, FileStatus, GetSnapshotDiff, ListSnapshots, ListSnapshottable},
@@ -62,7 +61,7 @@ async fn balancer(shell: &Shell, args: Args) -> Outcome {
     for iteration in 0.. {
         let round = shell.call(&Balance { threshold_percent }).await?;
         let [moved, left, moving] = [moved_bytes, round.bytes_left_to_move, round.bytes_being_moved].map(described);
-        let now = sizes::time(sizes::now_ms(), &TimeZone::system(), "%b %-d, %Y %-I:%M:%S %p");
+        let now = sizes::time(sizes::now_ms(), &sizes::local_zone(), "%b %-d, %Y %-I:%M:%S %p");
         say!("{now:24} {iteration:10}  {moved:>19}  {left:>18}  {moving:>17}");
         if round.balanced {
             break;
@@ -117,6 +116,6 @@ async fn list_snapshots(shell: &Shell, args: Args) -> Outcome {
 }
 
 fn facts(folder: &FileStatus) -> String {
-    let time = sizes::time(folder.modified_ms, &TimeZone::system(), "%Y-%m-%d %H:%M");
+    let time = sizes::time(folder.modified_ms, &sizes::local_zone(), "%Y-%m-%d %H:%M");
     format!("{} 0 {} {} 0 {time}", permissions(true, folder.mode), folder.owner, folder.group)
 }

@@ -74,6 +74,6 @@ pub async fn setfacl(shell: &Shell, args: Args) -> Outcome {
         }
         shell.call(&ChangeAcl { path: entry.dfs_path()?, change }).await
     };
-    shell.walk(&args.operands[args.operands.len() - 1..], args.has("R"), work).await;
+    shell.change(&args.operands[args.operands.len() - 1..], args.has("R"), work).await;
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use jiff::{civil::DateTime, tz::TimeZone};
+use jiff::civil::DateTime;
 use minidfs_client::{FsPath, dfs::CreateOptions};
 use minidfs_protocol::{Context, Result, messages::namenode::SetTimes};
 
@@ -71,7 +71,7 @@ pub async fn touch(shell: &Shell, args: Args) -> Outcome {
 }
 
 fn local_time(text: &str) -> Option<u64> {
-    let time = DateTime::strptime("%Y%m%d:%H%M%S", text).ok()?.to_zoned_datetime(TimeZone::system()).ok()?;
+    let time = DateTime::strptime("%Y%m%d:%H%M%S", text).ok()?.to_zoned_datetime(sizes::local_zone()).ok()?;
     time.timestamp().as_millisecond().try_into().ok()
 }
 

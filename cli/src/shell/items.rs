@@ -1,5 +1,6 @@
 //! The paths that a command works on. Each is shown the way it was typed: relative, absolute or as a URI.
 
+use futures_util::{StreamExt, stream};
 use minidfs_client::{
     FsPath, Status,
     address::FsUrl,
@@ -8,6 +9,8 @@ use minidfs_client::{
 use minidfs_protocol::{DfsPath, Error, Result, error};
 
 use super::Shell;
+
+pub const CHANGES_AT_ONCE: usize = 32;
 
 /// A path that may or may not exist.
 #[derive(Clone)]
@@ -182,6 +185,27 @@ impl Shell {
                 }
             }
         }
+    }
+
+    /// As [`Self::walk`], for changes that print nothing. Files are changed many at a time, to share the NameNode's syncs.
+    pub async fn change(&self, patterns: &[String], recursive: bool, work: impl AsyncFn(&Entry) -> Result<()>) {
+        let change_files = async |files: Vec<Entry>| {
+            let mut outcomes = stream::iter(&files).map(|file| work(file)).buffered(CHANGES_AT_ONCE);
+            while let Some(outcome) = outcomes.next().await {
+                self.check(outcome);
+            }
+        };
+        let mut files = Vec::new();
+        let visit = async |entry: &Entry| {
+            if !entry.status.is_folder {
+                files.push(entry.clone());
+                return Ok(());
+            }
+            change_files(std::mem::take(&mut files)).await;
+            work(entry).await
+        };
+        self.walk(patterns, recursive, visit).await;
+        change_files(files).await;
     }
 
     fn show(&self, typed: &str, path: &FsPath, side: Side) -> Result<String> {

@@ -27,7 +27,7 @@ pub async fn lsr(shell: &Shell, args: Args) -> Outcome {
 }
 
 async fn list(shell: &Shell, args: &Args, recursive: bool) -> Outcome {
-    let mut lister = Lister { args, zone: TimeZone::system(), widths: [3, 0, 0, 10], lines: String::new() };
+    let mut lister = Lister { args, zone: sizes::local_zone(), widths: [3, 0, 0, 10], lines: String::new() };
     for item in shell.expand(&args.paths_or_here(), Side::Cluster).await {
         let Some(entry) = shell.check(item.existing()) else { continue };
         let is_opened = entry.status.is_folder && !args.has("d");

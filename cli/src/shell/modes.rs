@@ -23,7 +23,7 @@ pub async fn chmod(shell: &Shell, mut args: Args) -> Outcome {
         }
         set_mode(entry.path(), mode).await.context(|| format!("changing permissions of '{}'", entry.shown))
     };
-    shell.walk(&args.operands, args.has("R"), work).await;
+    shell.change(&args.operands, args.has("R"), work).await;
     Ok(())
 }
 
@@ -90,7 +90,7 @@ async fn change_owners(shell: &Shell, args: &Args, owner: &str, group: &str) -> 
         }
         set_owner(entry.path(), owner, group).await.context(|| format!("changing ownership of '{}'", entry.shown))
     };
-    shell.walk(&args.operands[1..], args.has("R"), work).await;
+    shell.change(&args.operands[1..], args.has("R"), work).await;
     Ok(())
 }
 

@@ -31,6 +31,12 @@ pub fn percent(part: u64, whole: u64) -> f64 {
     if whole == 0 { 0.0 } else { part as f64 * 100.0 / whole as f64 }
 }
 
+/// `TimeZone::system` first indexes the whole zone database, which takes longer than all the rest of an `-ls`.
+pub fn local_zone() -> TimeZone {
+    let file = std::fs::read("/etc/localtime").ok().filter(|_| std::env::var_os("TZ").is_none());
+    file.and_then(|rules| TimeZone::tzif("Local", &rules).ok()).unwrap_or_else(TimeZone::system)
+}
+
 pub fn time(milliseconds: u64, zone: &TimeZone, format: &str) -> String {
     let instant = Timestamp::from_millisecond(milliseconds as i64).unwrap_or(Timestamp::MAX);
     instant.to_zoned_datetime(zone.clone()).strftime(format).to_string()
@@ -38,7 +44,7 @@ pub fn time(milliseconds: u64, zone: &TimeZone, format: &str) -> String {
 
 /// As Java prints a date: `Mon Jan 04 11:11:25 UTC 2027`.
 pub fn long_time(milliseconds: u64) -> String {
-    time(milliseconds, &TimeZone::system(), "%a %b %d %H:%M:%S %Z %Y")
+    time(milliseconds, &local_zone(), "%a %b %d %H:%M:%S %Z %Y")
 }
 
 pub fn now_ms() -> u64 {

@@ -104,6 +104,29 @@ fn an_interrupted_put_leaves_the_old_file_and_no_partial_one() {
 }
 
 #[test]
+fn a_put_that_loses_every_worker_leaves_no_partial_file() {
+    let cluster = Cluster::start_with(&["--workers", "1"]);
+    let mut put =
+        cluster.command(&["-put", "/dev/stdin", "/a"]).stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    put.stdin.as_mut().unwrap().write_all(&noise(5, 2 << 20)).unwrap();
+    cluster.kill("worker1");
+    let ended = put.wait_with_output().unwrap();
+    assert_eq!((ended.status.code(), ended.stderr.lines().count()), (Some(1), 1));
+    assert_eq!(cluster.ok(&["-ls", "/"]), "");
+}
+
+#[test]
+fn many_files_are_changed_and_deleted_in_order() {
+    let cluster = Cluster::start_with(&["--workers", "0"]);
+    let paths: Vec<String> = (100..170).map(|number| format!("/d/{number}")).collect();
+    cluster.ok(&["-mkdir", "/d"]);
+    cluster.ok(&["-touchz"].into_iter().chain(paths.iter().map(String::as_str)).collect::<Vec<_>>());
+    cluster.ok(&["-chmod", "-R", "go=", "/d"]);
+    assert_eq!(cluster.ok(&["-stat", "%a", "/d", "/d/*"]), format!("700\n{}", "600\n".repeat(70)));
+    assert_eq!(cluster.ok(&["-rm", "/d/*"]), paths.iter().map(|path| format!("Deleted {path}\n")).collect::<String>());
+}
+
+#[test]
 fn tail_follows_appends_and_ends_quietly_with_its_reader() {
     let cluster = Cluster::start_with(&["--workers", "1"]);
     cluster.put("/log", "one\n");

@@ -3,7 +3,7 @@
 //! A file is written as `NAME._COPYING_` and renamed when it is whole, so nobody takes half a file for all of it, and
 //! a failed `-put -f` leaves the old one as it was. On failure or Ctrl-C the partial file is removed.
 
-use std::{collections::BTreeSet, fs::File, num::NonZero, path::Path, sync::Arc};
+use std::{collections::BTreeSet, fs::File, num::NonZero, path::Path, sync::Arc, time::Duration};
 
 use bytes::BytesMut;
 use minidfs_client::{FsPath, Reader, Writer, dfs::CreateOptions};
@@ -22,6 +22,8 @@ use crate::shell::{
 };
 
 const PARTIAL_SUFFIX: &str = "._COPYING_";
+/// If the trouble is that the master is gone, we have waited for it long enough already.
+const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(5);
 /// More large files at a time would only take more memory.
 const LARGE_FILES_AT_ONCE: u32 = 4;
 
@@ -165,8 +167,8 @@ impl Transfers {
             }
         };
         let Err(error) = write.await else { return Ok(()) };
-        if !is_device && error.kind != ErrorKind::Unavailable {
-            let _ = partial.delete(false).await;
+        if !is_device {
+            let _ = tokio::time::timeout(CLEAN_UP_TIMEOUT, partial.delete(false)).await;
         }
         Err(if error.kind == ErrorKind::AlreadyExists { path_error(&target.shown, FILE_EXISTS) } else { error })
     }
