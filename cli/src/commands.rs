@@ -23,6 +23,7 @@ const TOOLS: &[(&str, &str)] = &[
     ("export", "Run a Rust job on a real Hadoop cluster"),
     ("fsck", "Check the health of files, and show where their blocks are"),
     ("job", "List, inspect and kill jobs, and read their logs"),
+    ("splits", "Draw a file's blocks against the splits that a job would read"),
     ("bench", "Measure what data locality is worth"),
     ("dfsadmin", "Reports, safe mode, quotas, snapshots, decommissioning and backup"),
     ("balancer", "Even out the workers' disks"),
@@ -69,6 +70,8 @@ enum Command {
     Node(node::Command),
     /// Provide hadoop, hdfs and mapred: eval "$(minidfs env)"
     Env(tutorial::EnvArgs),
+    /// Take a short lesson on a throw-away cluster, in English or Chinese
+    Lesson(crate::inside::lessons::Args),
     /// Run the NameNode and the JobTracker in the foreground
     Master(master::Args),
     /// Run a DataNode and a TaskTracker in the foreground
@@ -115,6 +118,7 @@ pub fn main(args: Vec<OsString>, mut settings: Settings) -> Result<ExitCode> {
         Command::Status(args) => crate::block_on(status::status(&home, args, settings))?,
         Command::Node(command) => node::run(&home, command)?,
         Command::Env(args) => tutorial::env(&home, args)?,
+        Command::Lesson(args) => crate::inside::lessons::run(args, settings)?,
         Command::Master(args) => master::run(&home, args, &settings)?,
         Command::Worker(args) => worker::run(&home, args, &settings)?,
         Command::Completions { shell } => print(completions(shell)),

@@ -4,6 +4,7 @@ mod admin;
 mod bench;
 mod cluster;
 mod commands;
+mod inside;
 mod job;
 mod launch;
 mod options;
@@ -40,6 +41,7 @@ fn run(args: Vec<OsString>, mut settings: Settings) -> Result<ExitCode> {
         "bench" => bench::main(rest(), settings),
         "export" | "jar" | "new" | "run" | "streaming" | "task" => launch::main(command, rest(), settings),
         "job" => job::main(rest(), settings),
+        "splits" => inside::splits::main(rest(), settings),
         "dfsadmin" => admin::dfsadmin::main(rest(), settings),
         "fsck" | "balancer" | "snapshotDiff" | "lsSnapshottableDir" | "lsSnapshot" => {
             admin::tools::main(command, rest(), settings)

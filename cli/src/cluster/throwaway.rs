@@ -43,6 +43,7 @@ impl Throwaway {
         while plan.workers.len() < workers {
             plan.add_worker(None, None);
         }
+        plan.save(&home)?;
         let (reader, writer) = std::io::pipe()?;
         let processes = Launcher::new(&home, &plan, Some(reader)).launch(&plan.workers, false)?;
         Ok(Self { home, lifeline: Some(writer), processes, _folder: folder })

@@ -16,7 +16,7 @@ use minidfs_protocol::{
     },
 };
 
-use crate::output::say;
+use crate::{inside, output::say};
 
 /// Look at jobs, running or past, and stop them.
 ///
@@ -50,10 +50,17 @@ enum Command {
     },
     /// Stop a job and remove its unfinished output
     Kill { job: String },
+    /// Show how records flowed through a job: split, map, spill, combine, merge, fetch, reduce and output
+    Trace(inside::trace::Args),
+    /// Run a job with its combiner applied never, once and repeatedly, and compare. It leaves no output behind
+    CheckCombiner(inside::combiner::Args),
 }
 
 pub fn main(args: Vec<OsString>, settings: Settings) -> Result<ExitCode> {
     let command = Command::parse_from([OsString::from("job")].into_iter().chain(from_hadoop_spelling(args)));
+    if let Command::CheckCombiner(args) = command {
+        return inside::combiner::main(args, settings);
+    }
     crate::block_on(async {
         let session = Session::discover(settings).await?;
         run(command, session.caller()?).await
@@ -107,6 +114,8 @@ async fn run(command: Command, master: &Caller) -> Result<()> {
             }
             show::logs(&report, &logs);
         }
+        Command::Trace(args) => inside::trace::run(master, args).await?,
+        Command::CheckCombiner(_) => unreachable!("it runs outside the runtime"),
         Command::Kill { job } => kill(master, find_job(master, &job).await?).await?,
     }
     Ok(())

@@ -16,6 +16,7 @@ cases! {
     core_reducers: "core/reducers",
     core_splits: "core/splits",
     core_shell: "core/shell",
+    inside_combiner: "inside/combiner-ours",
     shell_files: "shell/files",
     shell_snapshots_quotas: "shell/snapshots-quotas",
     shell_tutorial: "shell/tutorial-ours",

@@ -5,6 +5,7 @@ mod cases;
 mod cluster;
 mod examples;
 mod guards;
+mod inside;
 mod launch;
 mod locality;
 mod scheduling;

@@ -21,7 +21,7 @@ pub struct KeyValueTextInput;
 
 impl InputFormat for TextInput {
     fn plan(&self, files: &Files, settings: &Settings, inputs: &[String]) -> Result<Vec<InputSplit>> {
-        plan_splits(&list_input(files, settings, inputs)?, settings, is_splittable)
+        Self::plan_listed(&list_input(files, settings, inputs)?, settings)
     }
 
     fn open(&self, files: &Files, settings: &Settings, split: &InputSplit) -> Result<Box<dyn RecordReader>> {
@@ -30,6 +30,11 @@ impl InputFormat for TextInput {
 }
 
 impl TextInput {
+    /// The splits of files that have been listed already.
+    pub fn plan_listed(listed: &[InputFile], settings: &Settings) -> Result<Vec<InputSplit>> {
+        plan_splits(listed, settings, is_splittable)
+    }
+
     /// Where a split that starts at `offset` finds its first record, which is also where the split before it stops
     /// reading. So a split owns the bytes from the boundary of its offset to the boundary of its end.
     pub fn record_boundary(files: &Files, settings: &Settings, path: &str, offset: u64) -> Result<u64> {
