@@ -166,7 +166,11 @@ fn check_combiner_allows_for_rounding_and_order_but_not_for_counters() {
     };
     for (program, code, said) in [
         (r#"{ s += $2 } END { if (NR) printf "k\t%.17g\n", s }"#, 0, "apart from rounding"),
-        (r#"{ s = $2 (s ? "," : "") s } END { if (NR) print "k\t" s }"#, 0, "apart from the order of values"),
+        (
+            r#"{ rest = rest last; last = "," $2 } END { if (NR) print "k\t" substr(last rest, 2) }"#,
+            0,
+            "apart from the order of values",
+        ),
         (r#"{ print; print "reporter:counter:mine,seen,1" > "/dev/stderr" }"#, 1, "counter mine / seen differs"),
         ("{ exit 3 }", 1, "the job failed without its combiner"),
     ] {
