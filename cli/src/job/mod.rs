@@ -141,7 +141,9 @@ async fn kill(master: &Caller, job: JobId) -> Result<()> {
         let status = master.call(&WatchJob { job, seen_version }).await?;
         match status.state {
             JobState::Running if !master.call(&ListTrackers {}).await?.is_empty() => seen_version = status.version,
-            JobState::Running => bail!(Unavailable, "{job} is stopped, and will be tidied up when a worker is alive"),
+            JobState::Running => {
+                bail!(Unavailable, "{job} is stopped, but no worker is alive to remove its unfinished output")
+            }
             JobState::Killed => break,
             JobState::Succeeded => bail!(InvalidArgument, "cannot kill {job}: it has already succeeded"),
             JobState::Failed => bail!(InvalidArgument, "cannot kill {job}: it has already failed"),

@@ -4,7 +4,7 @@
 
 use std::{
     fs,
-    process::{Child, Stdio},
+    process::{Child, Command, Stdio},
 };
 
 use minidfs_tests::{Cluster, wait_until};
@@ -121,13 +121,37 @@ fn the_reduce_of_a_killed_worker_runs_again() {
 }
 
 #[test]
-fn tasks_die_with_their_worker() {
-    let cluster = Cluster::start_with(&["--workers", "1"]);
-    let job = Job::start(&cluster, &[], HANG);
+fn tasks_die_with_their_worker_and_a_job_with_no_worker_left_fails() {
+    let cluster = Cluster::start_with(&["--workers", "1", "-D", "minidfs.worker.dead-after=2s"]);
+    let mut job = Job::start(&cluster, &[], HANG);
     wait_until("a map hangs", || !job.hung_processes().is_empty());
     assert!(is_running(&job.hung_processes()[0]));
     cluster.kill("worker1");
     job.leaves_no_process();
+    assert!(job.ends(false).contains("no worker was alive for 6s"));
+}
+
+/// A frozen worker breaks no connection, so only its silence tells.
+#[test]
+fn a_reduce_does_not_wait_for_a_frozen_worker() {
+    struct Frozen(String);
+    impl Drop for Frozen {
+        fn drop(&mut self) {
+            let _ = Command::new("sh").args(["-c", "kill -s CONT $0", &self.0]).status();
+        }
+    }
+    let cluster = Cluster::start_with(&["-D", "minidfs.worker.dead-after=3s"]);
+    let mut job = Job::start(&cluster, &["mapreduce.job.reduce.slowstart.completedmaps=1"], LAST_MAP_WAITS);
+    wait_until("three maps have finished", || job.attempts('m', "Succeeded").len() == 3);
+    let (name, status) = (job.attempts('m', "Succeeded")[0]["worker"].clone(), cluster.status());
+    let worker = status["workers"].as_array().unwrap().iter().find(|worker| worker["name"] == name).unwrap();
+    let frozen = Frozen(worker["pid"].to_string());
+    assert!(Command::new("sh").args(["-c", "kill -s STOP $0", &frozen.0]).status().unwrap().success());
+    cluster.write_local("go", "");
+    job.ends(true);
+    drop(frozen);
+    job.succeeds();
+    assert!(!job.attempts('m', "Lost").is_empty());
 }
 
 #[test]

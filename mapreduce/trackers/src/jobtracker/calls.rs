@@ -22,8 +22,8 @@ use crate::{
 };
 
 pub const LONG_POLL: Duration = Duration::from_secs(10);
-/// Workers rejoin within this time of a master's start.
-const WAIT_FOR_WORKERS: Duration = Duration::from_secs(2);
+/// A live worker polls within this time of a master's start, or of its own last poll.
+const WAIT_FOR_WORKERS: Duration = Duration::from_secs(5);
 const PEEK_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_MAPS: usize = 1_000_000;
 const MAX_REDUCES: u32 = 100_000;
@@ -60,10 +60,17 @@ fn check_known(state: &State, id: JobId) -> Result<()> {
     if state.running.contains_key(&id) || state.finished.contains_key(&id) { Ok(()) } else { Err(no_such_job(id)) }
 }
 
+/// A worker that was killed a moment ago is still listed, but has no poll open.
 async fn require_workers(tracker: &JobTracker) -> Result<()> {
-    let any =
-        tracker.wait_for(&tracker.0.news, WAIT_FOR_WORKERS, |state| state.sessions.live.values().next().map(drop));
-    any.await.ok_or_else(|| error!(Io, "no worker is alive to run a job; start one with `minidfs node start`"))
+    let look = |state: &mut State| {
+        let may_come = !state.sessions.live.is_empty() || tracker.0.opened.0.elapsed() < WAIT_FOR_WORKERS;
+        let found = state.sessions.any_polling();
+        (found || !may_come).then_some(found)
+    };
+    match tracker.wait_for(&tracker.0.news, WAIT_FOR_WORKERS, look).await {
+        Some(true) => Ok(()),
+        _ => bail!(Io, "no worker is alive to run the job; start one with `minidfs node start`"),
+    }
 }
 
 async fn submit_job(tracker: JobTracker, context: CallContext, SubmitJob { spec, splits }: SubmitJob) -> Result<JobId> {
@@ -154,21 +161,29 @@ struct OpenPoll<'a> {
     tracker: &'a JobTracker,
     poll: &'a AwaitOrders,
     heard: Time,
+    is_answered: bool,
 }
 
 impl Drop for OpenPoll<'_> {
     fn drop(&mut self) {
-        self.tracker.0.state.lock().sessions.cut_off(self.poll, self.heard, self.tracker.now());
+        let broke_at = (!self.is_answered).then(|| self.tracker.now());
+        self.tracker.0.state.lock().sessions.poll_ended(self.poll, self.heard, broke_at);
     }
 }
 
 async fn await_orders(tracker: JobTracker, _: CallContext, poll: AwaitOrders) -> Result<Vec<Order>> {
     let heard = tracker.now();
-    let bell = tracker.0.state.lock().sessions.heard(&poll, heard)?.bell.clone();
-    let open = OpenPoll { tracker: &tracker, poll: &poll, heard };
+    let bell = {
+        let sessions = &mut tracker.0.state.lock().sessions;
+        if !sessions.any_polling() {
+            tracker.0.news.notify_waiters();
+        }
+        sessions.heard(&poll, heard)?.bell.clone()
+    };
+    let mut open = OpenPoll { tracker: &tracker, poll: &poll, heard, is_answered: false };
     let look = |state: &mut State| Some(state.sessions.find(&poll).ok()?.orders_after(poll.obeyed));
     let orders = tracker.wait_for(&bell, tracker.0.poll_time, |state| look(state).filter(|all| !all.is_empty())).await;
-    std::mem::forget(open);
+    open.is_answered = true;
     if tracker.0.stopping.is_cancelled() {
         bail!(Unavailable, "the master is stopping");
     }

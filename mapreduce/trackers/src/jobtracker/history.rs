@@ -102,7 +102,7 @@ impl History {
         let saved = self.write(id, REPORT, report).and_then(|()| self.write(id, SUMMARY, &report.summary));
         // Even if that failed: a job that has ended must not run again after a restart.
         fs::remove_file(self.folder(id).join(SUBMISSION))?;
-        fs::remove_file(self.folder(id).join(CHECKPOINT))?;
+        let _ = fs::remove_file(self.folder(id).join(CHECKPOINT));
         saved
     }
 

@@ -27,7 +27,7 @@ pub struct Sessions {
     pub live: BTreeMap<NodeId, Session>,
     /// Kept after a worker is lost, since its maps stay in the lists that reduces follow.
     urls: BTreeMap<NodeId, String>,
-    dead_after: Duration,
+    pub dead_after: Duration,
 }
 
 pub struct Session {
@@ -40,7 +40,8 @@ pub struct Session {
     /// Those after the first `obeyed`.
     orders: VecDeque<Order>,
     obeyed: u64,
-    last_heard: Time,
+    /// When the poll that is open came.
+    polling_since: Option<Time>,
     deadline: Time,
 }
 
@@ -71,7 +72,7 @@ impl Sessions {
             number,
             orders: VecDeque::new(),
             obeyed: 0,
-            last_heard: now,
+            polling_since: None,
             deadline: now + self.dead_after,
         };
         self.live.insert(session.tracker.worker.clone(), session);
@@ -95,18 +96,23 @@ impl Sessions {
     pub fn heard(&mut self, poll: &AwaitOrders, now: Time) -> Result<&mut Session> {
         let deadline = now + self.dead_after;
         let session = self.find(poll)?;
-        (session.last_heard, session.deadline) = (now, deadline);
+        (session.polling_since, session.deadline) = (Some(now), deadline);
         while session.obeyed < poll.obeyed && session.orders.pop_front().is_some() {
             session.obeyed += 1;
         }
         Ok(session)
     }
 
-    /// The connection of the poll that came at `heard` broke.
-    pub fn cut_off(&mut self, poll: &AwaitOrders, heard: Time, now: Time) {
-        if let Some(session) = self.find(poll).ok().filter(|session| session.last_heard == heard) {
-            session.deadline = session.deadline.min(now + RECONNECT_GRACE);
+    /// The poll that came at `heard` was answered, or else its connection broke.
+    pub fn poll_ended(&mut self, poll: &AwaitOrders, heard: Time, broke_at: Option<Time>) {
+        if let Some(session) = self.find(poll).ok().filter(|session| session.polling_since == Some(heard)) {
+            session.polling_since = None;
+            session.deadline = broke_at.map_or(session.deadline, |time| time + RECONNECT_GRACE);
         }
+    }
+
+    pub fn any_polling(&self) -> bool {
+        self.live.values().any(|session| session.polling_since.is_some())
     }
 
     pub fn overdue(&self, now: Time) -> Vec<NodeId> {
@@ -168,7 +174,9 @@ mod tests {
         assert_eq!(sent, [2, 2, 1, 0, 0]);
 
         assert!(sessions.overdue(Duration::from_secs(1)).is_empty());
-        sessions.cut_off(&poll(2), now, now);
+        assert!(sessions.any_polling());
+        sessions.poll_ended(&poll(2), now, Some(now));
+        assert!(!sessions.any_polling());
         assert_eq!(sessions.overdue(Duration::from_secs(1)), [worker]);
     }
 }

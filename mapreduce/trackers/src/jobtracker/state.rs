@@ -26,6 +26,8 @@ use crate::scheduler::{Action, NewJob, Rules, Scheduler, Time};
 const ATTEMPTS_PER_RUN: u32 = 1000;
 /// So many of the latest jobs are answered for from memory, even if the disk is full.
 const RECENT_JOBS: usize = 32;
+/// Jobs wait this many times `minidfs.worker.dead-after` for a worker, when there is none.
+const PATIENCE_WITHOUT_WORKERS: u32 = 3;
 
 pub struct State {
     pub scheduler: Scheduler,
@@ -34,6 +36,7 @@ pub struct State {
     pub finished: BTreeMap<JobId, JobSummary>,
     pub recent: VecDeque<(Option<CallId>, JobStatus)>,
     last_id: JobId,
+    last_had_worker: Time,
     settings: Settings,
     history: History,
     history_jobs: NonZero<usize>,
@@ -55,6 +58,7 @@ impl State {
             finished,
             recent: VecDeque::new(),
             last_id: JobId { epoch: now.as_millis() as u64, number: 0 },
+            last_had_worker: now,
             history_jobs: settings.get(scheduling::HISTORY_JOBS)?,
             settings,
             history,
@@ -102,6 +106,13 @@ impl State {
     }
 
     pub fn inspect(&mut self, now: Time) {
+        let patience = self.sessions.dead_after.saturating_mul(PATIENCE_WITHOUT_WORKERS);
+        if !self.sessions.live.is_empty() {
+            self.last_had_worker = now;
+        } else if now - self.last_had_worker > patience {
+            self.scheduler
+                .abandon_all(&format!("no worker was alive for {patience:?} (`minidfs node start` starts them)"));
+        }
         for worker in self.sessions.overdue(now) {
             self.lose(&worker, now);
             self.share_machines();

@@ -186,10 +186,7 @@ fn fail(job: &mut Job, id: AttemptId, stderr: String) {
     let failures = job.task(id.task).failures;
     let is_fatal = failures >= job.rules.max_failures(id.task.kind);
     match job.phase {
-        Phase::Aborting(state) if is_fatal && id.task.kind == TaskKind::Abort => {
-            job.diagnosis.get_or_insert_default().push_str(&format!("; its unfinished output may remain: {message}"));
-            job.phase = Phase::Ended(state);
-        }
+        Phase::Aborting(_) if is_fatal && id.task.kind == TaskKind::Abort => job.end_without_abort(&message),
         Phase::Working | Phase::Committing if is_fatal => {
             let times = if failures == 1 { "once".to_owned() } else { format!("{failures} times") };
             job.give_up(JobState::Failed, format!("{} failed {times}: {message}", id.task));

@@ -155,6 +155,14 @@ impl Job {
         self.diagnosis = Some(diagnosis);
     }
 
+    pub fn end_without_abort(&mut self, cause: &str) {
+        if let (Phase::Aborting(state), Some(diagnosis)) = (self.phase, &mut self.diagnosis) {
+            let cause = if diagnosis == cause { String::new() } else { format!(": {cause}") };
+            diagnosis.push_str(&format!("; a hidden folder of unfinished output may remain{cause}"));
+            self.phase = Phase::Ended(state);
+        }
+    }
+
     pub fn stage(&self, kind: TaskKind) -> &Stage {
         &self.stages[kind as usize]
     }

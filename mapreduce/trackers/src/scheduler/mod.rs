@@ -31,7 +31,7 @@ use std::{
 
 pub use checkpoint::Checkpoint;
 pub use endings::Ending;
-use job::Job;
+use job::{Job, Phase};
 use minidfs_protocol::{
     ids::{NodeId, RackId},
     messages::{
@@ -131,6 +131,17 @@ impl Scheduler {
         if let Some(job) = self.jobs.get_mut(&id).filter(|job| job.is_working()) {
             job.give_up(JobState::Killed, reason);
             self.changed_jobs.insert(id);
+        }
+    }
+
+    /// Ends every job at once, for when no worker is left to run even an abort task.
+    pub fn abandon_all(&mut self, reason: &str) {
+        for job in self.jobs.values_mut() {
+            if !matches!(job.phase, Phase::Aborting(_)) {
+                job.give_up(JobState::Failed, reason.to_owned());
+            }
+            job.end_without_abort(reason);
+            self.changed_jobs.insert(job.id);
         }
     }
 
