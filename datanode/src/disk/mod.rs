@@ -35,6 +35,8 @@ pub trait DiskFile: FileExt + Send + Sync {
     fn sync(&self) -> io::Result<()>;
     /// A hint that these bytes will be synced, so that the disk can work while more arrive.
     fn start_write_back(&self, _offset: u64, _length: u64) {}
+    /// A hint that these bytes will be written. [`Self::truncate`] gives back the space that was not used.
+    fn reserve(&self, _offset: u64, _length: u64) {}
     /// The operating system's file, if there is one, for sending without a copy.
     fn as_file(&self) -> Option<&File> {
         None
@@ -127,6 +129,10 @@ impl DiskFile for File {
 
     fn start_write_back(&self, offset: u64, length: u64) {
         os::start_write_back(self, offset, length);
+    }
+
+    fn reserve(&self, offset: u64, length: u64) {
+        os::reserve_space(self, offset, length);
     }
 
     fn as_file(&self) -> Option<&File> {

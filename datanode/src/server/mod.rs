@@ -3,7 +3,9 @@
 //! Each connection has a thread of its own, so it may wait for the disk without holding up another, and a packet is
 //! received, checked and stored while it is still in one core's cache. Every operation must show a block token.
 
+mod acknowledge;
 mod block_checksum;
+mod gather;
 mod receive;
 mod rpc;
 mod send;

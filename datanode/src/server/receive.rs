@@ -1,48 +1,47 @@
 //! One node's part in a write pipeline. Two loops run side by side.
 //!
 //! The first takes a packet from upstream, checks its CRCs, passes it downstream and stores it. Passing it on comes
-//! first, so all the nodes write, and at the end sync, at the same time. The second waits for downstream's ack of
-//! each stored packet, and sends it upstream with this node's own status in front.
+//! first, so all the nodes write, and at the end sync, at the same time. The second is in `acknowledge`.
 //!
 //! A node that fails, or sees the next one fail, says so in an ack and stops. Repair is the writer's work.
 
 use std::{convert::Infallible, future::pending, sync::Arc, time::Duration};
 
 use minidfs_protocol::{
-    Error, Result, bail, error,
+    Error, Result, bail,
     ids::{BlockId, GenerationStamp},
     messages::namenode::Block,
     transfer::{
         BlockAccess, Checksum, Connection, Input, Operation, Output, Packet, pipeline_timeout,
-        wire::{self, Ack, Response, Stage, Status},
+        wire::{self, Response, Stage},
     },
 };
-use tokio::sync::mpsc;
+use tokio::{sync::mpsc, time::timeout};
 
-use super::{CLIENT_TIMEOUT, authorize};
+use super::{
+    CLIENT_TIMEOUT,
+    acknowledge::{Handled, acknowledge},
+    authorize,
+    gather::Gathered,
+};
 use crate::{
     Node,
-    store::{Claim, ReplicaWriter, State},
+    store::{ReplicaWriter, State},
 };
 
-/// The most stored packets that may await their ack. Java's writer has 80 on their way.
+/// The most runs of stored packets that may await their ack. Java's writer has 80 on their way.
 const MAX_UNACKNOWLEDGED: usize = 256;
+/// How long gathered packets wait for the next one. It matters only if a flush comes just as a packet is full.
+const GATHER_WAIT: Duration = Duration::from_millis(1);
 /// How long the last ack waits for the NameNode to hear of the replica. One that is away hears of it later.
 const REPORT_WAIT: Duration = Duration::from_secs(3);
-
-/// A packet that this node has dealt with.
-struct Handled {
-    sequence: i64,
-    end_in_block: u64,
-    last: bool,
-    outcome: Result<()>,
-}
 
 struct Receiver<'a> {
     node: &'a Node,
     id: BlockId,
     writer: ReplicaWriter,
     checksum: Checksum,
+    gathered: Gathered,
     /// The replica's state after the last packet.
     final_state: State,
 }
@@ -128,7 +127,8 @@ impl<'a> Receiver<'a> {
             Stage::StreamingRecovery => reopen(least..=most),
         }?;
         let final_state = if stage == Stage::TransferUnfinished { State::BeingWritten } else { State::Finalized };
-        let mut receiver = Self { node, id: block.id, writer, checksum, final_state };
+        let mut receiver =
+            Self { node, id: block.id, writer, checksum, gathered: Gathered::new(checksum), final_state };
         if stage == Stage::CloseRecovery {
             // All the data had been acknowledged, so no packet follows.
             receiver.finish().await?;
@@ -141,33 +141,54 @@ impl<'a> Receiver<'a> {
         &mut self,
         upstream: &mut Input,
         mut downstream: Option<Output>,
-        handled: mpsc::Sender<Handled>,
+        handled: mpsc::Sender<Vec<Handled>>,
     ) -> Result<Infallible> {
+        let mut unstored = Vec::new();
         loop {
-            let packet = Packet::receive(upstream).await?;
-            let mut outcome = self.checksum.verify(&packet.data, &packet.crcs, packet.offset_in_block);
-            let mut passed_on = true;
-            if outcome.is_ok() {
-                if let Some(downstream) = &mut downstream {
-                    passed_on = packet.send(downstream).await.is_ok();
+            let arrival = if self.gathered.is_empty() {
+                Some(Packet::receive(upstream).await?)
+            } else {
+                timeout(GATHER_WAIT, Packet::receive(upstream)).await.ok().transpose()?
+            };
+            let (mut outcome, mut go_on) = (Ok(()), true);
+            if let Some(packet) = &arrival {
+                let Packet { sequence, last, .. } = *packet;
+                unstored.push(Handled { sequence, end_in_block: packet.end_in_block(), last, outcome: Ok(()) });
+                outcome = self.checksum.verify(&packet.data, &packet.crcs, packet.offset_in_block);
+                if let (Ok(()), Some(downstream)) = (&outcome, &mut downstream) {
+                    go_on = packet.send(downstream).await.is_ok();
                 }
-                outcome = self.store(&packet).await;
+                go_on &= !last;
             }
-            let go_on = outcome.is_ok() && passed_on && !packet.last;
-            let Packet { sequence, last, .. } = packet;
-            let _ = handled.send(Handled { sequence, end_in_block: packet.end_in_block(), last, outcome }).await;
+            if outcome.is_ok() {
+                outcome = self.store(arrival.as_ref(), go_on).await;
+            }
+            let done = match (&outcome, self.gathered.start()) {
+                (Ok(()), Some(start)) => unstored.partition_point(|one| one.end_in_block <= start),
+                _ => unstored.len(),
+            };
+            go_on &= outcome.is_ok();
+            if done > 0 {
+                unstored[0].outcome = outcome;
+                let _ = handled.send(unstored.drain(..done).collect()).await;
+                // Packets may be waiting without end, and the acks need their turn.
+                tokio::task::yield_now().await;
+            }
             if !go_on {
                 return pending().await;
             }
-            // Packets may be waiting without end, and the acks need their turn.
-            tokio::task::yield_now().await;
         }
     }
 
-    async fn store(&mut self, packet: &Packet) -> Result<()> {
-        if packet.sequence == Packet::HEARTBEAT {
-            return Ok(());
+    /// With no packet, it stores what has been gathered.
+    async fn store(&mut self, packet: Option<&Packet>, may_gather: bool) -> Result<()> {
+        let is_gathered = may_gather && packet.is_some_and(|packet| self.gathered.add(packet));
+        if let Some(run) = if is_gathered { self.gathered.take_run() } else { self.gathered.take_all() } {
+            self.writer.write(&run, self.checksum)?;
         }
+        let Some(packet) = packet.filter(|packet| !is_gathered && packet.sequence != Packet::HEARTBEAT) else {
+            return Ok(());
+        };
         self.writer.write(packet, self.checksum)?;
         match packet {
             Packet { last: true, .. } => self.finish().await,
@@ -180,40 +201,7 @@ impl<'a> Receiver<'a> {
     async fn finish(&mut self) -> Result<()> {
         self.writer.finish(self.final_state)?;
         let told = self.node.reports.changed([self.id]);
-        let _ = tokio::time::timeout(REPORT_WAIT.min(self.node.socket_timeout / 2), told).await;
+        let _ = timeout(REPORT_WAIT.min(self.node.socket_timeout / 2), told).await;
         Ok(())
     }
-}
-
-async fn acknowledge(
-    claim: &Claim,
-    mut handled: mpsc::Receiver<Handled>,
-    mut downstream: Option<Input>,
-    upstream: &mut Output,
-) -> Result<()> {
-    while let Some(Handled { sequence, end_in_block, last, outcome }) = handled.recv().await {
-        let failed =
-            |error: Error| Ack { sequence, replies: vec![Status::from(&error).into()], message: Some(error.message) };
-        let mut ack = match (&outcome, &mut downstream) {
-            (Ok(()), Some(downstream)) => match downstream.message::<Ack>().await {
-                Ok(ack) if ack.sequence == sequence => ack,
-                Ok(ack) => failed(error!(Io, "packet {} was acknowledged out of turn", ack.sequence)),
-                Err(error) => failed(error),
-            },
-            _ => Ack { sequence, ..Ack::default() },
-        };
-        let all_have_it = ack.replies.iter().all(|reply| *reply == Status::Success as i32);
-        match outcome.and_then(|()| claim.acknowledge(if all_have_it { end_in_block } else { 0 })) {
-            Ok(()) => ack.replies.insert(0, Status::Success.into()),
-            Err(error) => ack = failed(error),
-        }
-        upstream.message(&ack).await?;
-        if let Some(cause) = ack.message {
-            bail!(Io, "{cause}");
-        }
-        if last {
-            break;
-        }
-    }
-    Ok(())
 }

@@ -75,6 +75,11 @@ pub fn start_write_back(file: &File, offset: u64, length: u64) {
     unsafe { libc::sync_file_range(file.as_raw_fd(), offset as _, length as _, libc::SYNC_FILE_RANGE_WRITE) };
 }
 
+/// Gives a range of the file its place on the disk in one step, without changing the file's length.
+pub fn reserve_space(file: &File, offset: u64, length: u64) {
+    let _ = nix::fcntl::fallocate(file, nix::fcntl::FallocateFlags::FALLOC_FL_KEEP_SIZE, offset as _, length as _);
+}
+
 /// Asks for huge pages under a large buffer, which spares random accesses most of their TLB misses.
 /// It works best before the memory is first touched, as on a `Vec`'s spare capacity.
 pub fn advise_huge_pages<T>(memory: &[T]) {

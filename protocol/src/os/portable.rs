@@ -28,6 +28,8 @@ pub fn socket_owner(client: SocketAddr, server: SocketAddr) -> Option<u32> {
 
 pub fn start_write_back(_file: &File, _offset: u64, _length: u64) {}
 
+pub fn reserve_space(_file: &File, _offset: u64, _length: u64) {}
+
 pub fn advise_huge_pages<T>(_memory: &[T]) {}
 
 /// A parent cannot arrange this here. Our own programs call [`follow_parent`].
