@@ -43,7 +43,8 @@ pub(super) fn take_vint(bytes: &mut &[u8]) -> Result<i64> {
     Ok(vint_of(first, bytes.split_off(..vint_tail_length(first)).ok_or_else(damaged)?))
 }
 
-pub(super) fn encode(value: Writable, out: &mut Vec<u8>) {
+/// Appends what Java's `write` would.
+pub fn encode(value: Writable, out: &mut Vec<u8>) {
     match value {
         Writable::Null => {}
         Writable::Text(text) => {

@@ -19,6 +19,7 @@ mod header;
 mod reader;
 mod writer;
 
+pub use encoding::encode;
 pub use header::Compression;
 pub(crate) use header::Header;
 pub(crate) use reader::Reader;

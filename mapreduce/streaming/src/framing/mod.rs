@@ -6,7 +6,7 @@
 pub mod typed_bytes;
 
 use memchr::{memchr, memchr2, memmem};
-use minidfs_formats::Writable;
+use minidfs_formats::{Writable, sequence_file};
 use minidfs_protocol::{Result, Settings, bail, settings::Setting};
 use wide::u8x32;
 
@@ -99,18 +99,13 @@ pub fn write_text(item: Writable, out: &mut Vec<u8>) {
     if let Writable::Null = item { out.extend_from_slice(b"(null)") } else { item.write_text(out) }
 }
 
+/// Anything but bytes goes as Java serialises it, so text has its own length in front too.
 fn write_raw(item: Writable, out: &mut Vec<u8>) {
-    let bytes: &[u8] = match item {
-        Writable::Null => &[],
-        Writable::Text(bytes) | Writable::Bytes(bytes) => bytes,
-        Writable::Boolean(value) => &[value.into()],
-        Writable::Int(value) => &value.to_be_bytes(),
-        Writable::Long(value) => &value.to_be_bytes(),
-        Writable::Float(value) => &value.to_be_bytes(),
-        Writable::Double(value) => &value.to_be_bytes(),
-    };
-    out.extend((bytes.len() as u32).to_be_bytes());
-    out.extend_from_slice(bytes);
+    let mut serialised = Vec::new();
+    if !matches!(item, Writable::Bytes(_)) {
+        sequence_file::encode(item, &mut serialised);
+    }
+    sequence_file::encode(if let Writable::Bytes(_) = item { item } else { Writable::Bytes(&serialised) }, out);
 }
 
 /// Cuts a script's output into records, as it arrives.
@@ -271,7 +266,7 @@ mod tests {
         let feeder = Feeder { framing: Framing::RawBytes, separator: Vec::new() };
         feeder.write(Some(Writable::Int(9)), Writable::Text(b"a\n"), &mut output);
         let parser = Parser::new(Framing::RawBytes, Vec::new(), 1);
-        assert_eq!(parse(parser.clone(), &output, 3).unwrap(), [r"\x00\x00\x00\t=a\n"]);
+        assert_eq!(parse(parser.clone(), &output, 3).unwrap(), [r"\x00\x00\x00\t=\x02a\n"]);
         assert!(parse(parser, b"plain text\n", 3).unwrap_err().message.contains("-io"));
     }
 }
