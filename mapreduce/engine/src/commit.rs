@@ -51,9 +51,8 @@ impl Staging {
 
     /// May be run again after a crash at any point.
     pub async fn commit(&self, winners: &[AttemptId], has_reduces: bool, is_retry: bool) -> Result<()> {
-        let gathered = self.folder.join("output")?;
-        let is_published = is_retry && self.output.status().await?.is_some() && gathered.status().await?.is_none();
-        if !is_published {
+        let (gathered, begun) = (self.folder.join("output")?, self.folder.join("commit-begun")?);
+        if !(is_retry && self.is_published(&gathered, &begun).await?) {
             gathered.mkdirs().await?;
             let mark = async {
                 if self.folder.session().settings().get(engine::MARK_SUCCESS)? {
@@ -61,13 +60,20 @@ impl Staging {
                 }
                 Ok(())
             };
-            tokio::try_join!(self.gather(winners, has_reduces, &gathered), mark)?;
+            tokio::try_join!(self.gather(winners, has_reduces, &gathered), mark, begun.mkdirs())?;
             match gathered.rename_to(&self.output).await {
                 Err(error) if error.kind == ErrorKind::AlreadyExists => return Err(already_exists(&self.output)),
                 renamed => renamed?,
             }
         }
         self.remove().await
+    }
+
+    /// An output folder that exists may be another job's. It is ours if we made `gathered` and that is gone.
+    async fn is_published(&self, gathered: &FsPath, begun: &FsPath) -> Result<bool> {
+        let exists = async |path: &FsPath| path.status().await.map(|status| status.is_some());
+        let had_begun = exists(begun).await? || !exists(&self.folder).await?;
+        Ok(had_begun && !exists(gathered).await? && exists(&self.output).await?)
     }
 
     async fn gather(&self, winners: &[AttemptId], has_reduces: bool, gathered: &FsPath) -> Result<()> {
@@ -104,4 +110,62 @@ async fn move_files(from: FsPath, to: FsPath) -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use minidfs_formats::Files;
+    use minidfs_protocol::Settings;
+
+    use super::*;
+
+    struct Job {
+        dir: tempfile::TempDir,
+        files: Files,
+        staging: Staging,
+        winner: AttemptId,
+    }
+
+    impl Job {
+        /// Two attempts of its one reduce have written a file.
+        fn ready_to_commit() -> Self {
+            let (dir, mut settings) = (tempfile::tempdir().unwrap(), Settings::default());
+            settings.set(engine::OUTPUT_FOLDER, dir.path().join("out").display());
+            let files = Files::local(settings).unwrap();
+            let [loser, winner] =
+                [0, 1].map(|try_| format!("attempt_1_0001_r_000000_{try_}").parse::<AttemptId>().unwrap());
+            let staging = Staging::of(files.session(), winner.task.job).unwrap();
+            for (attempt, text) in [(loser, "lost"), (winner, "won")] {
+                let folder = staging.folder_of(attempt).unwrap();
+                fs::create_dir_all(folder.as_str()).unwrap();
+                fs::write(folder.join("part").unwrap().as_str(), text).unwrap();
+            }
+            Self { dir, files, staging, winner }
+        }
+
+        fn commit(&self, is_retry: bool) -> Result<()> {
+            self.files.block_on(self.staging.commit(&[self.winner], true, is_retry))
+        }
+    }
+
+    #[test]
+    fn only_the_winner_is_published_however_often_the_commit_runs() {
+        let job = Job::ready_to_commit();
+        job.commit(false).unwrap();
+        job.commit(true).unwrap();
+        assert_eq!(fs::read_to_string(job.dir.path().join("out/part")).unwrap(), "won");
+        assert_eq!(fs::read_dir(job.dir.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn another_jobs_output_is_never_taken_for_ours() {
+        let job = Job::ready_to_commit();
+        fs::create_dir(job.dir.path().join("out")).unwrap();
+        fs::write(job.dir.path().join("out/theirs"), "").unwrap();
+        for _ in 0..2 {
+            assert_eq!(job.commit(true).unwrap_err().kind, ErrorKind::AlreadyExists);
+        }
+    }
 }

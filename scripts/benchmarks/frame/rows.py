@@ -11,7 +11,7 @@ from pathlib import Path
 
 MOST_RUNS = 5
 #: A first run is a warm-up, unless it takes longer than this. Runs also stop once they have taken this long together.
-PATIENCE_SECONDS = 15.0
+PATIENCE_SECONDS = 10.0
 
 
 @dataclass

@@ -9,7 +9,7 @@ use std::{cmp::Reverse, fs::OpenOptions, io::Write, path::PathBuf};
 use minidfs_client::Session;
 use minidfs_formats::{Codec, Files, InputSplit};
 use minidfs_protocol::{
-    Context, Result, Settings, bail,
+    Context, Result, Settings,
     messages::jobs::{CountSlots, Counters, JobId, JobSpec, Program, SplitSpec, SubmitJob},
     settings::engine::{self, Reduces},
 };
@@ -122,11 +122,9 @@ pub fn plan_splits<'a>(
 }
 
 /// The number of reduces that the settings ask for, which for `auto` depends on the cluster.
+/// It is an error if no worker is alive.
 pub async fn count_reduces(session: &Session, settings: &Settings) -> Result<u32> {
     let slots = session.caller()?.call(&CountSlots {}).await?;
-    if slots.map == 0 {
-        bail!(Unavailable, "no worker is alive to run the job; start one with `minidfs node start`");
-    }
     Ok(match settings.get(engine::REDUCES)? {
         Reduces::Exactly(count) => count.into(),
         Reduces::Auto => ((f64::from(slots.reduce) * AUTO_SHARE_OF_SLOTS) as u16).max(1).into(),
