@@ -40,11 +40,16 @@ pub fn is_task() -> bool {
 
 /// Runs the attempt. `load` makes the job's code from its settings, given access to the files.
 pub fn main(load: impl FnOnce(&Files, &Settings) -> Result<Box<dyn TaskCode>>) -> ExitCode {
+    run(|launch, task| work(launch, task, load))
+}
+
+/// The same for a program that does its own reading and writing, as a Java job does.
+pub fn run(work: impl FnOnce(&TaskLaunch, &Arc<Task>) -> Result<()>) -> ExitCode {
     let attempt = || {
         let launch = read_launch()?;
         let (settings, scratch_dir) = (launch.spec.settings.clone(), launch.scratch_dir.clone());
         let task = Arc::new(Task::new(launch.attempt, settings, launch.spec.reduces, Some(scratch_dir)));
-        let worked = catch_unwind(AssertUnwindSafe(|| work(&launch, &task, load)));
+        let worked = catch_unwind(AssertUnwindSafe(|| work(&launch, &task)));
         let message = worked.map_or_else(|panic| Some(panic_message(&*panic)), |done| Some(done.err()?.message));
         let failure = message.map(|message| TaskFailure { message });
         let outcome = TaskOutcome { failure, counters: task.counters(), trace: task.trace.finish() };
@@ -121,7 +126,8 @@ fn work(
     Ok(())
 }
 
-async fn report_progress(caller: Caller, task: Arc<Task>) {
+/// Tells the JobTracker how the attempt is getting on, for as long as the process lasts.
+pub async fn report_progress(caller: Caller, task: Arc<Task>) {
     task.take_progress();
     loop {
         tokio::time::sleep(REPORT_INTERVAL).await;

@@ -21,8 +21,9 @@ mod task;
 mod trace;
 
 pub use code::{Combiner, Emit, KeyOrder, ShuffleRules, TaskCode, hash_partition};
-pub use map::{Collector, FoldingCollector, MapInput, run_map};
+pub use map::{Collector, FoldingCollector, MapInput, buffer_limits, run_map};
 pub use output::OutputFiles;
-pub use reduce::{Gatherer, run_reduce};
+pub use reduce::{Gatherer, fetch_all, run_reduce};
 pub use sort::{Groups, Records, Spill, Spiller};
 pub use task::Task;
+pub use trace::Trace;

@@ -26,7 +26,7 @@ pub struct Task {
     reported: Mutex<Reported>,
     /// Raised by the reporter and lowered by the work, so that only an attempt that gets somewhere is heard from.
     progress_is_due: AtomicBool,
-    pub(crate) trace: Trace,
+    pub trace: Trace,
 }
 
 #[derive(Default)]
@@ -71,6 +71,14 @@ impl Task {
         self.reported.lock().counters.count(counter, amount);
     }
 
+    /// Takes values that were counted elsewhere, in place of any earlier ones of the same names.
+    pub fn set_counters(&self, counters: Counters) {
+        let mut reported = self.reported.lock();
+        for (group, values) in counters.0 {
+            reported.counters.0.entry(group).or_default().extend(values);
+        }
+    }
+
     pub fn counters(&self) -> Counters {
         self.reported.lock().counters.clone()
     }
@@ -90,7 +98,7 @@ impl Task {
 
     /// The same, with how far it has got, from 0 to 1. Cheap enough to call for each record.
     #[inline]
-    pub(crate) fn advance(&self, progress: impl FnOnce() -> f32) {
+    pub fn advance(&self, progress: impl FnOnce() -> f32) {
         if self.progress_is_due.load(Relaxed) {
             self.reported.lock().progress = progress();
             self.progress_is_due.store(false, Relaxed);

@@ -68,16 +68,21 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { began: Instant::now(), steps: Mutex::default() }
     }
 
+    /// The clock that steps are timed by.
+    pub fn micros(&self) -> u64 {
+        self.began.elapsed().as_micros() as u64
+    }
+
     /// A step that ends now. Fill in what else is known, then [`Self::note`] it.
-    pub fn step(&self, stage: Stage, start: Instant, input: &Tally, output: &Tally) -> TraceStep {
+    pub(crate) fn step(&self, stage: Stage, start: Instant, input: &Tally, output: &Tally) -> TraceStep {
         TraceStep {
             stage,
             start_micros: start.duration_since(self.began).as_micros() as u64,
-            end_micros: self.began.elapsed().as_micros() as u64,
+            end_micros: self.micros(),
             records_in: input.records,
             records_out: output.records,
             bytes_in: input.bytes,

@@ -18,7 +18,7 @@ pub use codec::{Codec, Encoder};
 pub use files::{FileInput, FileOutput, Files};
 pub use input::{
     CombineTextInput, FileRange, FixedLengthInput, InputFormat, InputSplit, KeyValueTextInput, MarkedInput, NLineInput,
-    RecordReader, SequenceFileInput, TextInput,
+    RecordReader, SequenceFileInput, TextInput, best_workers,
 };
 // What a format of your own needs to name.
 pub use minidfs_client::FsPath;

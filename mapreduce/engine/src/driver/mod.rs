@@ -15,8 +15,8 @@ use minidfs_protocol::{
 };
 pub use options::GenericOptions;
 use serde::{Deserialize, Serialize};
-pub use side_file::{SideFile, SideFileSource};
-pub use watch::log;
+pub use side_file::{SideFile, SideFileSource, stage_all};
+pub use watch::{explain_failure, log};
 
 use crate::{TaskCode, child::SplitPayload, commit::already_exists, map::buffer_limits};
 
@@ -51,6 +51,14 @@ pub struct Finished {
     /// A URI.
     pub output: String,
     pub counters: Counters,
+}
+
+impl Finished {
+    pub fn append_to(&self, report_file: &str) -> Result<()> {
+        let line = serde_json::to_string(self)? + "\n";
+        let file = OpenOptions::new().create(true).append(true).open(report_file);
+        file.and_then(|mut file| file.write_all(line.as_bytes())).context(|| format!("cannot write {report_file}"))
+    }
 }
 
 /// Runs a job to its end, printing its progress and counters on standard error. A job that fails is an error.
@@ -90,9 +98,7 @@ pub fn run_job(files: &Files, code: &dyn TaskCode, submission: Submission) -> Re
 
     let finished = Finished { id, output: output.uri(), counters: files.block_on(watch::watch(caller, id))? };
     if let Some(path) = report_file {
-        let line = serde_json::to_string(&finished)? + "\n";
-        let file = OpenOptions::new().create(true).append(true).open(&path);
-        file.and_then(|mut file| file.write_all(line.as_bytes())).context(|| format!("cannot write {path}"))?;
+        finished.append_to(&path)?;
     }
     Ok(finished)
 }

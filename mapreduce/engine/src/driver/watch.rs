@@ -47,16 +47,20 @@ pub async fn watch(caller: &Caller, job: JobId) -> Result<Counters> {
     }
 }
 
-/// A broken script fails the same way in every attempt, and its words are shown only once.
 fn log_failure(failure: &AttemptFailure, earlier: &[AttemptFailure]) {
-    let AttemptFailure { attempt, worker, split, message, stderr } = failure;
-    let mut text = format!("Task Id : {attempt}, Status : FAILED");
+    let explanation = explain_failure(failure, earlier).map(|text| format!("\n{text}")).unwrap_or_default();
+    log(JOB, format_args!("Task Id : {}, Status : FAILED{explanation}", failure.attempt));
+}
+
+/// A broken script fails the same way in every attempt, and its words are shown only once.
+pub fn explain_failure(failure: &AttemptFailure, earlier: &[AttemptFailure]) -> Option<String> {
+    let AttemptFailure { worker, split, message, stderr, .. } = failure;
     // A traceback names the attempt's own folder, which makes it no news.
     let words = |it: &AttemptFailure| it.stderr.replace(&it.attempt.to_string(), "").replace(&*it.worker.0, "");
-    if !earlier.iter().any(|other| other.message == *message && words(other) == words(failure)) {
-        let reading = split.as_ref().map(|split| format!(", reading {split}")).unwrap_or_default();
-        text += &format!("\nError on {worker}{reading}: {message}");
-        stderr.lines().for_each(|line| text += &format!("\n  | {line}"));
+    if earlier.iter().any(|other| other.message == *message && words(other) == words(failure)) {
+        return None;
     }
-    log(JOB, text);
+    let reading = split.as_ref().map(|split| format!(", reading {split}")).unwrap_or_default();
+    let quoted: String = stderr.lines().map(|line| format!("\n  | {line}")).collect();
+    Some(format!("Error on {worker}{reading}: {message}{quoted}"))
 }

@@ -47,7 +47,7 @@ pub fn buffer_limits(settings: &Settings) -> Result<(usize, f64)> {
 }
 
 impl Collector {
-    pub(super) fn new(spiller: Spiller) -> Result<Self> {
+    pub fn new(spiller: Spiller) -> Result<Self> {
         let (capacity, spill_fraction) = buffer_limits(&spiller.task.settings)?;
         Ok(Self {
             spiller: Arc::new(spiller),
@@ -67,6 +67,14 @@ impl Collector {
         let spiller = &self.spiller;
         self.emitted.add(key.len() + value.len(), || spiller.rules.traced(key, value, spiller.partition_of(key).ok()));
         self.push(key, value)
+    }
+
+    /// For a map that chooses each record's partition itself, and keeps its own count of them.
+    #[inline]
+    pub fn collect_into(&mut self, partition: u16, key: &[u8], value: &[u8]) -> Result<()> {
+        self.push(key, value)?;
+        self.buffer.assign_last(partition);
+        Ok(())
     }
 
     #[inline]
@@ -125,7 +133,7 @@ impl Collector {
     }
 
     /// Spills what is left, and merges all the spills into the map's output.
-    pub(super) fn finish(mut self) -> Result<Spill> {
+    pub fn finish(mut self) -> Result<Spill> {
         self.finish_spill()?;
         let Self { spiller, buffer, mut spills, .. } = self;
         if !buffer.is_empty() || spills.is_empty() {

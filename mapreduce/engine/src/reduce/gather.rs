@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use minidfs_protocol::{Result, messages::jobs::Counter, settings::engine};
 
 use super::run_reduce;
-use crate::{OutputFiles, Spill, Spiller, TaskCode, sort::FRAME_BYTES};
+use crate::{OutputFiles, Records, Spill, Spiller, TaskCode, sort::FRAME_BYTES};
 
 pub struct Gatherer {
     pub(super) spiller: Spiller,
@@ -72,12 +72,17 @@ impl Gatherer {
     }
 
     pub fn reduce(self, code: &dyn TaskCode, files: OutputFiles) -> Result<()> {
+        self.merge_into(|spiller, sorted| run_reduce(&spiller.task, code, &spiller.rules, sorted, files))
+    }
+
+    /// Hands over all the records, in order.
+    pub fn merge_into<T>(self, take: impl FnOnce(&Spiller, &mut dyn Records) -> Result<T>) -> Result<T> {
         let Self { spiller, in_memory, on_disk: mut by_map, .. } = self;
         by_map.extend(in_memory.into_iter().map(|(map, segment)| (map, vec![segment])));
         let mut spills = spiller.narrow(by_map.into_values().flatten().collect())?;
         for _ in 1..spiller.combiner_passes {
             spills = spiller.narrow(spiller.merge(&spills, true)?)?;
         }
-        run_reduce(&spiller.task, code, &spiller.rules, &mut spiller.read(&spills, 0)?, files)
+        take(&spiller, &mut spiller.read(&spills, 0)?)
     }
 }

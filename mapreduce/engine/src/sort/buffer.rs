@@ -27,6 +27,8 @@ const PREFETCH_AHEAD: usize = 24;
 pub struct SortBuffer {
     records: Vec<u8>,
     count: usize,
+    /// Of each record, if the map chose them. Otherwise empty, and the partitioner is asked.
+    partitions: Vec<u16>,
 }
 
 impl SortBuffer {
@@ -34,7 +36,7 @@ impl SortBuffer {
     pub fn with_capacity(bytes: usize) -> Self {
         let mut records = Vec::with_capacity(bytes);
         os::advise_huge_pages(records.spare_capacity_mut());
-        Self { records, count: 0 }
+        Self { records, ..Self::default() }
     }
 
     /// What a record takes, with its index entry.
@@ -58,14 +60,23 @@ impl SortBuffer {
         self.count += 1;
     }
 
+    #[inline]
+    pub fn assign_last(&mut self, partition: u16) {
+        self.partitions.push(partition);
+        debug_assert_eq!(self.partitions.len(), self.count);
+    }
+
     pub fn sort(self, order: &KeyOrder, partition_of: impl Fn(&[u8]) -> Result<u32>) -> Result<SortedBuffer> {
-        let Self { records, count } = self;
+        let Self { records, count, partitions } = self;
         let mut index = Vec::with_capacity(count);
         os::advise_huge_pages(index.spare_capacity_mut());
         let mut offset = 0;
         while offset < records.len() {
             let place = Place::of_record_at(&records, offset);
-            let partition = u128::from(partition_of(&records[place.key()])?);
+            let partition = match partitions.get(index.len()) {
+                Some(&chosen) => u128::from(chosen),
+                None => u128::from(partition_of(&records[place.key()])?),
+            };
             let prefix = match order {
                 KeyOrder::Bytes => key_prefix::<PREFIX_BYTES>(&records, place.key()),
                 KeyOrder::Custom(_) => 0,

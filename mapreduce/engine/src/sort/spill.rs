@@ -59,7 +59,7 @@ impl Spill {
     }
 
     /// Leaves this spill in a map's folder as its output, where the TaskTracker serves it to the reduces.
-    pub(crate) fn publish(self, map_dir: &Path) -> Result<()> {
+    pub fn publish(self, map_dir: &Path) -> Result<()> {
         let Storage::Scratch(path) = self.storage else { unreachable!("a task with a folder spills to it") };
         path.persist(map_dir.join(MAP_OUTPUT_FILE)).map_err(std::io::Error::from)?;
         let index: Vec<u8> = self.offsets.iter().flat_map(|offset| offset.to_le_bytes()).collect();

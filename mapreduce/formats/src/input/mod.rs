@@ -20,7 +20,7 @@ pub use marked::MarkedInput;
 use minidfs_protocol::{Result, Settings};
 pub use n_line::NLineInput;
 pub use sequence::SequenceFileInput;
-pub use split::{FileRange, InputSplit, plan_splits};
+pub use split::{FileRange, InputSplit, best_workers, plan_splits};
 pub use text::{KeyValueTextInput, TextInput};
 
 use crate::{Files, Record};

@@ -7,6 +7,7 @@
 
 use std::{cmp::Reverse, fmt};
 
+use minidfs_client::BlockLocation;
 use minidfs_protocol::{Result, Settings, bail, ids::NodeId, settings::formats};
 use serde::{Deserialize, Serialize};
 
@@ -57,7 +58,7 @@ pub struct InputSplit {
 impl InputSplit {
     pub(crate) fn of(file: &InputFile, offset: u64, length: u64) -> Self {
         let ranges = vec![FileRange { path: file.uri.clone(), offset, length }];
-        Self { ranges, workers: best_workers(file, offset, offset + length) }
+        Self { ranges, workers: best_workers(&file.blocks, offset, offset + length) }
     }
 
     pub fn length(&self) -> u64 {
@@ -107,11 +108,11 @@ pub(super) fn check_split_count(count: u64) -> Result<()> {
 }
 
 /// Ranks workers by how much of the range they hold, and names as many as a block has replicas.
-fn best_workers(file: &InputFile, start: u64, end: u64) -> Vec<NodeId> {
-    let first = file.blocks.partition_point(|block| block.offset + block.length <= start);
+pub fn best_workers(blocks: &[BlockLocation], start: u64, end: u64) -> Vec<NodeId> {
+    let first = blocks.partition_point(|block| block.offset + block.length <= start);
     let mut held: Vec<(&NodeId, u64)> = Vec::new();
     let mut replica_count = 0;
-    for block in file.blocks[first..].iter().take_while(|block| block.offset < end) {
+    for block in blocks[first..].iter().take_while(|block| block.offset < end) {
         let bytes = end.min(block.offset + block.length) - start.max(block.offset);
         replica_count = replica_count.max(block.workers.len());
         for worker in &block.workers {
