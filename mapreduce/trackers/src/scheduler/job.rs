@@ -208,7 +208,13 @@ impl Job {
     }
 
     pub fn winners(&self) -> Vec<AttemptId> {
-        self.last_stage().tasks.iter().filter_map(|task| task.winner).collect()
+        let tasks = [TaskKind::Map, TaskKind::Reduce].into_iter().flat_map(|kind| &self.stage(kind).tasks);
+        // A map's worker may be lost after the reduces have what they need. Any files that the map wrote still count.
+        let last_lost = |task: &Task| {
+            let mut reports = task.attempts.iter().map(|attempt| &attempt.report);
+            reports.rfind(|report| report.state == AttemptState::Lost).map(|report| report.attempt)
+        };
+        tasks.filter_map(|task| task.winner.or_else(|| last_lost(task))).collect()
     }
 
     pub fn work(&self, task: TaskId) -> TaskWork {

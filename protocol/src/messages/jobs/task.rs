@@ -49,7 +49,7 @@ pub enum TaskWork {
     Reduce {
         maps: u32,
     },
-    /// `winners` has the chosen attempt of each task that wrote output: the reduces, or the maps if there are none.
+    /// `winners` has the chosen attempt of each map and each reduce. A map may write files even if there are reduces.
     Commit {
         winners: Vec<AttemptId>,
     },
