@@ -72,6 +72,10 @@ enum Command {
     Env(tutorial::EnvArgs),
     /// Take a short lesson on a throw-away cluster, in English or Chinese
     Lesson(crate::inside::lessons::Args),
+    /// Print the class path for compiling and running Java jobs: javac -cp "$(minidfs classpath)"
+    Classpath(crate::java::ClasspathArgs),
+    /// Make a Maven project run its jobs on minidfs when you press Run
+    Ide(crate::java::IdeArgs),
     /// Run the NameNode and the JobTracker in the foreground
     Master(master::Args),
     /// Run a DataNode and a TaskTracker in the foreground
@@ -119,6 +123,8 @@ pub fn main(args: Vec<OsString>, mut settings: Settings) -> Result<ExitCode> {
         Command::Node(command) => node::run(&home, command)?,
         Command::Env(args) => tutorial::env(&home, args)?,
         Command::Lesson(args) => crate::inside::lessons::run(args, settings)?,
+        Command::Classpath(_) => crate::java::classpath(&settings)?,
+        Command::Ide(args) => crate::java::ide(args, &settings)?,
         Command::Master(args) => master::run(&home, args, &settings)?,
         Command::Worker(args) => worker::run(&home, args, &settings)?,
         Command::Completions { shell } => print(completions(shell)),

@@ -5,6 +5,7 @@ mod bench;
 mod cluster;
 mod commands;
 mod inside;
+mod java;
 mod job;
 mod launch;
 mod options;

@@ -73,6 +73,12 @@ fn jar(program: &str, args: &[String], settings: Settings, export: bool) -> Resu
             if find_example(program).is_some() { format!("; try `examples {program}`") } else { String::new() };
         bail!(NotFound, "JAR does not exist or is not a normal file: {program}{advice}");
     }
+    if crate::java::is_jar(path) {
+        if export {
+            bail!(InvalidArgument, "a jar needs no exporting; give it to the real cluster's own `hadoop jar`");
+        }
+        return minidfs_java::run_jar(path, args, settings);
+    }
     let mut driver = Command::new(path::absolute(path)?);
     driver.args(as_options(&settings)).args(args).envs(export.then_some((minidfs_job::EXPORT_VARIABLE, "1")));
     Err(error!(Io, "cannot run {program}: {}", driver.exec()))
@@ -107,6 +113,7 @@ fn example(args: &[String], settings: Settings, export: bool) -> Result<ExitCode
 fn task(args: &[String]) -> Result<ExitCode> {
     let args: Vec<&str> = args.iter().map(String::as_str).collect();
     match args[..] {
+        ["java", ..] => minidfs_java::internal(&args[1..]),
         ["streaming"] => Ok(minidfs_streaming::run_task()),
         ["examples", name] if let Some(example) = find_example(name) => Ok(example.program.run_task()),
         _ => {

@@ -72,6 +72,7 @@ fn subcommand(args: Vec<OsString>, mut settings: Settings) -> Result<ExitCode> {
         }
         ["logs", "-applicationId", id, ..] => instead(&["job", "logs", &id.replace("application_", "job_")], settings),
         ["node", "-list", ..] => instead(&["status"], settings),
+        [class, ..] if crate::java::is_class_name(class) => minidfs_java::run_class(&options::as_text(args)?, settings),
         _ => crate::run(args, settings),
     }
 }

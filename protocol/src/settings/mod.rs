@@ -7,6 +7,7 @@
 pub mod cluster;
 pub mod engine;
 pub mod formats;
+pub mod java;
 pub mod namenode;
 pub mod scheduling;
 pub mod storage;
@@ -29,6 +30,7 @@ pub const CATALOGUES: &[(&str, &[Entry])] = &[
     ("Sort and shuffle", engine::ALL),
     ("Scheduling", scheduling::ALL),
     ("Streaming", streaming::ALL),
+    ("Java jobs", java::ALL),
 ];
 
 /// What the catalogue says of one setting.

@@ -1,0 +1,31 @@
+package minidfs.bridge;
+
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.hdfs.HdfsConfiguration;
+import org.apache.hadoop.mapred.JobConf;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The Java half of minidfs. A user's driver, formats and committers are Hadoop's real classes. We stand in for what
+ * lies under them: job submission, the task's main loop, the sort and the shuffle.
+ */
+public final class Bridge {
+  /** The cluster's real URI. */
+  public static final String CLUSTER = "minidfs.java.cluster";
+  /** Other host names that mean it, with commas between. */
+  public static final String ALIASES = "minidfs.java.aliases";
+
+  private Bridge() { }
+
+  /** Makes every Configuration see our settings. Later resources win, so Hadoop's own are added first. */
+  public static void install() {
+    new JobConf(false);
+    try {
+      new HdfsConfiguration(false);
+    } catch (NoClassDefFoundError withoutHdfs) {
+      LoggerFactory.getLogger("minidfs").debug("this project can use only local files", withoutHdfs);
+    }
+    Configuration.addDefaultResource("minidfs/bridge-site.xml");
+    Configuration.addDefaultResource("minidfs-site.xml");
+  }
+}

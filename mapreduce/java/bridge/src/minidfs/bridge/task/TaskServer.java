@@ -1,0 +1,164 @@
+package minidfs.bridge.task;
+
+import java.io.EOFException;
+import java.io.File;
+import java.io.IOException;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import minidfs.bridge.Failures;
+import minidfs.bridge.UserLoader;
+import minidfs.bridge.driver.Rehearsal;
+import minidfs.bridge.wire.Channel;
+import minidfs.bridge.wire.Input;
+import minidfs.bridge.wire.Output;
+import minidfs.bridge.wire.Tag;
+import org.apache.hadoop.mapred.JobConf;
+import org.apache.hadoop.mapreduce.TaskAttemptID;
+import org.apache.hadoop.security.UserGroupInformation;
+
+/** Runs one attempt after another, until one of them fails or leaves something behind. */
+public final class TaskServer {
+  private static final long REPORT_MILLIS = 250;
+
+  private final Channel channel;
+  private final Channel combining;
+  private final JobConf defaults = new JobConf();
+  /** Guarded by the channel, so that no report follows an attempt's last message. */
+  private Attempt running;
+  private UserLoader loader;
+
+  private TaskServer(Channel channel, Channel combining) {
+    this.channel = channel;
+    this.combining = combining;
+    defaults.size();
+  }
+
+  public static void run(String rehearsal, Channel channel, Channel combining) throws IOException {
+    Rehearsal.ofTask(rehearsal);
+    TaskServer server = new TaskServer(channel, combining);
+    daemon("minidfs progress", server::reportProgress);
+    try {
+      while (true) {
+        Input orders = channel.expect(Tag.RUN);
+        server.reportingTo(channel, () -> server.runAttempt(orders));
+      }
+    } catch (EOFException keeperIsGone) {
+      Runtime.getRuntime().halt(0);
+    }
+  }
+
+  private static Thread daemon(String name, Runnable work) {
+    Thread thread = new Thread(work, name);
+    thread.setDaemon(true);
+    thread.start();
+    return thread;
+  }
+
+  private Void runAttempt(Input orders) throws Exception {
+    Isolation isolation = new Isolation();
+    String kind = orders.text();
+    TaskAttemptID id = TaskAttemptID.forName(orders.text());
+    UserGroupInformation.setLoginUser(UserGroupInformation.createRemoteUser(orders.text()));
+    File scratch = new File(orders.text());
+    loader = new UserLoader(orders.texts().stream().map(File::new).collect(Collectors.toList()), scratch);
+    Thread.currentThread().setContextClassLoader(loader);
+    JobConf conf = new JobConf(defaults);
+    conf.setClassLoader(loader);
+    Attempt attempt = new Attempt(id, conf, orders.pairs(), scratch, channel);
+    setRunning(attempt);
+
+    Thread combiner = null;
+    if (kind.equals("Commit")) {
+      attempt.committing.commitJob(orders.texts(), attempt.reporter);
+    } else if (kind.equals("Abort")) {
+      attempt.committing.abortJob();
+    } else {
+      combiner = work(attempt, kind.equals("Map") ? orders.bytes() : null);
+    }
+    channel.send(Tag.END);
+
+    // Rust now finishes its spills, and then sends the records in its trace for us to put into words.
+    Output shown = new Output();
+    for (Records traced = new Records.Received(channel); traced.next();) {
+      String[] record = attempt.trace.show(traced);
+      shown.text(record[0]).text(record[1]);
+    }
+    if (combiner != null) {
+      combiner.join();
+    }
+    if (kind.equals("Map") || kind.equals("Reduce")) {
+      attempt.committing.finishTask();
+      isolation.countUsage(attempt.reporter);
+    }
+    setRunning(null);
+    Output done = attempt.reporter.report().append(attempt.trace.steps()).append(shown);
+    channel.send(Tag.DONE, done.number(isolation.restore(loader) ? 1 : 0));
+    loader = null;
+    return null;
+  }
+
+  /** Maps the split, or with none reduces. Gives the thread that runs the combiner for Rust, if there is one. */
+  private Thread work(Attempt attempt, byte[] split) throws Exception {
+    attempt.committing.setUpTask();
+    try {
+      if (split == null) {
+        attempt.reduce();
+        return null;
+      }
+      Combiner combiner = KeyKind.sortsInRust(attempt.conf) ? Combiner.of(attempt) : null;
+      channel.send(Tag.COMBINE, new Output().number(combiner == null ? 0 : 1));
+      Thread thread = combiner == null ? null : daemon("SpillThread", () -> reportingTo(combining, () -> {
+        combiner.serve(combining);
+        return null;
+      }));
+      attempt.map(split);
+      return thread;
+    } catch (Exception failure) {
+      try {
+        attempt.committing.abortTask();
+      } catch (IOException alsoFailed) {
+        failure.addSuppressed(alsoFailed);
+      }
+      throw failure;
+    }
+  }
+
+  /** On hearing of a failure, Rust has this JVM killed. */
+  private void reportingTo(Channel listener, Callable<Void> work) {
+    try {
+      work.call();
+    } catch (Throwable failure) {
+      try {
+        System.out.flush();
+        listener.send(Tag.FAILED, new Output().text(Failures.describe(failure, loader)));
+        Thread.sleep(Long.MAX_VALUE);
+      } catch (Throwable unableToReport) {
+        failure.printStackTrace();
+        Runtime.getRuntime().halt(1);
+      }
+    }
+  }
+
+  private void setRunning(Attempt attempt) {
+    synchronized (channel) {
+      running = attempt;
+    }
+  }
+
+  private void reportProgress() {
+    while (true) {
+      try {
+        Thread.sleep(REPORT_MILLIS);
+        synchronized (channel) {
+          Output report = running == null ? null : running.reporter.takeReport();
+          if (report != null) {
+            channel.send(Tag.PROGRESS, report);
+          }
+        }
+      } catch (IOException | InterruptedException | RuntimeException | OutOfMemoryError lost) {
+        // The next report says more, and the attempt's own thread tells of any real trouble.
+        continue;
+      }
+    }
+  }
+}

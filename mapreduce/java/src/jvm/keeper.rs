@@ -1,0 +1,196 @@
+//! The small process that owns one JVM and lends it out.
+//!
+//! A borrower connects and is sent the JVM's pipes. It writes one byte to give the JVM back. If it hangs up instead,
+//! the JVM is killed. If the JVM ends by itself, the borrower is sent its exit status.
+
+use std::{
+    fs,
+    io::{self, IoSlice, PipeReader, Read, Write},
+    os::{
+        fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd},
+        unix::{
+            net::{UnixListener, UnixStream},
+            process::{CommandExt, ExitStatusExt},
+        },
+    },
+    path::PathBuf,
+    process::{Child, Command, Stdio},
+    thread,
+    time::{Duration, Instant},
+};
+
+use minidfs_client::home::ProcessLock;
+use minidfs_protocol::{Context, Result, os};
+use nix::{
+    fcntl::{FcntlArg, FdFlag, fcntl},
+    poll::{PollFd, PollFlags, PollTimeout, poll},
+    sys::{
+        signal::{Signal, killpg},
+        socket::{ControlMessage, MsgFlags, sendmsg},
+    },
+    unistd::Pid,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Recipe, Role,
+    archive::Archive,
+    pool::{SOCKET, WORK},
+    utf8_locale,
+};
+
+/// How often an idle keeper looks whether its cluster is still there.
+const OWNER_CHECK: Duration = Duration::from_millis(250);
+/// Whoever started the keeper may be about to connect.
+const FIRST_WAIT: Duration = Duration::from_secs(30);
+/// A driver gets this long to run its shutdown hooks.
+const GRACE: Duration = Duration::from_secs(2);
+
+#[derive(Serialize, Deserialize)]
+pub struct Orders {
+    pub slot: PathBuf,
+    pub recipe: Recipe,
+}
+
+struct Jvm {
+    process: Child,
+    /// The borrower's ends: standard output, standard error, and the way in and the way out of each channel.
+    pipes: [OwnedFd; 6],
+    /// Only the JVM has the other end, so this becomes readable when it exits.
+    pulse: PipeReader,
+}
+
+pub fn main(Orders { slot, recipe }: &Orders) -> Result<()> {
+    let listener = UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let archive = Archive::of(recipe, slot);
+    let served = thread::scope(|scope| {
+        let served = Jvm::start(recipe, slot, archive.as_ref()).and_then(|mut jvm| {
+            if let Some(archive) =
+                archive.as_ref().filter(|_| recipe.role == Role::Driver && !recipe.rehearsal.is_empty())
+            {
+                scope.spawn(|| archive.build());
+            }
+            let served = jvm.serve(&listener, recipe, || archive.iter().for_each(Archive::keep_class_list));
+            jvm.end(recipe.role);
+            served
+        });
+        let _ = fs::remove_file(slot.join(SOCKET));
+        let _ = fs::remove_dir_all(slot);
+        // Closing the socket tells anyone who is waiting on it to look elsewhere.
+        drop(listener);
+        let _ = fs::File::open("/dev/null").map(nix::unistd::dup2_stdin);
+        served
+    });
+    served.context(|| "cannot keep a JVM")
+}
+
+impl Jvm {
+    fn start(recipe: &Recipe, slot: &std::path::Path, archive: Option<&Archive>) -> Result<Self> {
+        let [stdout, stderr, from_first, from_second, to_first, to_second, pulse] = [(); 7].map(|()| io::pipe());
+        let (stdout, stderr, pulse) = (stdout?, stderr?, pulse?);
+        let (to_first, from_first, to_second, from_second) = (to_first?, from_first?, to_second?, from_second?);
+        let channels = [to_first.0.as_fd(), from_first.1.as_fd(), to_second.0.as_fd(), from_second.1.as_fd()];
+        for pipe in channels.into_iter().chain([pulse.1.as_fd()]) {
+            fcntl(pipe, FcntlArg::F_SETFD(FdFlag::empty())).map_err(io::Error::from)?;
+        }
+        channels.iter().for_each(os::enlarge_pipe);
+
+        let mut command = Command::new(&recipe.java);
+        command.args(archive.map(Archive::options).unwrap_or_default()).args(&recipe.options);
+        command.args(["-cp", &recipe.class_path, "minidfs.bridge.Main", recipe.role.name(), &recipe.rehearsal]);
+        command.args(channels.map(|pipe| format!("/dev/fd/{}", pipe.as_raw_fd())));
+        if recipe.role == Role::Task {
+            for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"MINIDFS_")) {
+                command.env_remove(name);
+            }
+            command.current_dir(slot.join(WORK)).env("PWD", slot.join(WORK));
+        }
+        command.envs(utf8_locale()).envs(&recipe.variables).process_group(0);
+        os::die_with_parent(&mut command);
+        let process = command.stdin(Stdio::null()).stdout(stdout.1).stderr(stderr.1).spawn()?;
+        let pipes = [
+            stdout.0.into(),
+            stderr.0.into(),
+            to_first.1.into(),
+            from_first.0.into(),
+            to_second.1.into(),
+            from_second.0.into(),
+        ];
+        Ok(Self { process, pipes, pulse: pulse.0 })
+    }
+
+    fn serve(&mut self, listener: &UnixListener, recipe: &Recipe, after_each: impl Fn()) -> Result<()> {
+        let mut patience = recipe.idle_time.max(if recipe.rehearsal.is_empty() { FIRST_WAIT } else { Duration::ZERO });
+        // The first borrower is told why a JVM could not start. Later ones look for another.
+        let mut must_be_alive = false;
+        while self.await_borrower(listener, recipe, patience, must_be_alive)? {
+            let given_back = self.lend(listener.accept()?.0, &after_each)?;
+            if !given_back || recipe.idle_time.is_zero() {
+                break;
+            }
+            (patience, must_be_alive) = (recipe.idle_time, true);
+        }
+        Ok(())
+    }
+
+    fn await_borrower(
+        &self,
+        listener: &UnixListener,
+        recipe: &Recipe,
+        patience: Duration,
+        alive: bool,
+    ) -> Result<bool> {
+        let since = Instant::now();
+        loop {
+            let [is_wanted] = readable([listener.as_fd()], Some(OWNER_CHECK))?;
+            let [has_ended] = readable([self.pulse.as_fd()], Some(Duration::ZERO))?;
+            if has_ended && (alive || !recipe.rehearsal.is_empty()) {
+                return Ok(false);
+            }
+            let is_orphan = recipe.owner.as_ref().is_some_and(|dir| !matches!(ProcessLock::holder(dir), Ok(Some(_))));
+            if is_wanted || is_orphan || since.elapsed() >= patience {
+                return Ok(is_wanted);
+            }
+        }
+    }
+
+    /// Says whether the JVM was given back.
+    fn lend(&mut self, mut borrower: UnixStream, after: impl Fn()) -> Result<bool> {
+        let pipes = self.pipes.each_ref().map(AsRawFd::as_raw_fd);
+        let rights = [ControlMessage::ScmRights(&pipes)];
+        sendmsg::<()>(borrower.as_raw_fd(), &[IoSlice::new(&[0])], &rights, MsgFlags::empty(), None)
+            .map_err(io::Error::from)?;
+        let [_, has_ended] = readable([borrower.as_fd(), self.pulse.as_fd()], None)?;
+        after();
+        if has_ended {
+            borrower.write_all(&self.process.wait()?.into_raw().to_be_bytes())?;
+            return Ok(false);
+        }
+        Ok(borrower.read(&mut [0])? == 1)
+    }
+
+    fn end(&mut self, role: Role) {
+        let group = Pid::from_raw(self.process.id() as i32);
+        // Once the JVM is reaped, its number may be a stranger's.
+        if matches!(self.process.try_wait(), Ok(None)) {
+            if role == Role::Driver {
+                let _ = killpg(group, Signal::SIGTERM);
+                let _ = readable([self.pulse.as_fd()], Some(GRACE));
+            }
+            let _ = killpg(group, Signal::SIGKILL);
+            let _ = self.process.wait();
+        }
+    }
+}
+
+/// Waits until one of these can be read or is closed, and says which.
+pub fn readable<const N: usize>(files: [BorrowedFd; N], timeout: Option<Duration>) -> io::Result<[bool; N]> {
+    let mut watched = files.map(|file| PollFd::new(file, PollFlags::POLLIN));
+    let timeout = timeout.map_or(PollTimeout::NONE, |time| time.try_into().unwrap_or(PollTimeout::MAX));
+    while let Err(errno) = poll(&mut watched, timeout) {
+        if errno != nix::Error::EINTR {
+            return Err(errno.into());
+        }
+    }
+    Ok(watched.map(|file| file.any() == Some(true)))
+}
