@@ -61,6 +61,7 @@ struct Jvm {
 }
 
 pub fn main(Orders { slot, recipe }: &Orders) -> Result<()> {
+    close_inherited_files()?;
     let listener = UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
     let archive = Archive::of(recipe, slot);
     let served = thread::scope(|scope| {
@@ -82,6 +83,17 @@ pub fn main(Orders { slot, recipe }: &Orders) -> Result<()> {
         served
     });
     served.context(|| "cannot keep a JVM")
+}
+
+/// A script's pipe or lock would otherwise stay open for as long as the JVM waits.
+fn close_inherited_files() -> io::Result<()> {
+    let open: Vec<i32> =
+        fs::read_dir("/dev/fd")?.flatten().filter_map(|fd| fd.file_name().to_str()?.parse().ok()).collect();
+    for fd in open.into_iter().filter(|fd| *fd > nix::libc::STDERR_FILENO) {
+        // SAFETY: this process has opened nothing yet, so no object owns the descriptor.
+        unsafe { nix::libc::close(fd) };
+    }
+    Ok(())
 }
 
 impl Jvm {

@@ -40,6 +40,8 @@ const LOCK: &str = "lock";
 /// With a busy JVM on every core, waiting for one is quicker than starting another. But they may all be asleep, so a
 /// task waits only this long for each JVM that there is beyond the cores.
 const PATIENCE: Duration = Duration::from_secs(3);
+/// Even with cores to spare, a small task frees its JVM long before a new one could start.
+const BRIEF_WAIT: Duration = Duration::from_millis(200);
 /// A keeper may be leaving just as we ask it. A new one never is.
 const TRIES: usize = 100;
 
@@ -103,13 +105,14 @@ impl Pool {
                 return Ok(free);
             }
             let is_shared = self.recipe.role == Role::Task && !self.recipe.idle_time.is_zero();
-            if !is_shared || waited >= PATIENCE * (slots.len() + 1).saturating_sub(cores) as u32 {
+            let patience = BRIEF_WAIT.max(PATIENCE * (slots.len() + 1).saturating_sub(cores) as u32);
+            if !is_shared || slots.is_empty() || waited >= patience {
                 return self.start(Recipe { rehearsal: String::new(), ..self.recipe.clone() });
             }
             drop(choosing);
-            match first_to_be_free(slots) {
+            match first_to_be_free(slots, patience - waited) {
                 Some(free) => return Ok(free),
-                None => waited += PATIENCE,
+                None => waited = patience,
             }
         }
     }
@@ -155,7 +158,7 @@ fn try_lock(slot: &Path) -> Option<File> {
 }
 
 /// A thread that gets its lock too late finds nobody listening, and lets go of it.
-fn first_to_be_free(slots: Vec<PathBuf>) -> Option<(PathBuf, File)> {
+fn first_to_be_free(slots: Vec<PathBuf>, timeout: Duration) -> Option<(PathBuf, File)> {
     let (sender, receiver) = mpsc::channel();
     for slot in slots {
         let sender = sender.clone();
@@ -165,7 +168,7 @@ fn first_to_be_free(slots: Vec<PathBuf>) -> Option<(PathBuf, File)> {
         });
     }
     drop(sender);
-    receiver.recv_timeout(PATIENCE).ok()
+    receiver.recv_timeout(timeout).ok()
 }
 
 /// Whoever can reach a keeper can run code as this user.

@@ -32,7 +32,7 @@ public final class Failures {
       text.append(text.length() == 0 ? "" : "\nwhich caused ").append(link);
       List<String> own = lines(link, frame -> loader != null && loader.owns(frame.getClassName()));
       boolean isRootOutsideUsersCode = own.isEmpty() && link == chain.get(0);
-      for (String line : isRootOutsideUsersCode ? lines(link, frame -> true) : own) {
+      for (String line : isRootOutsideUsersCode ? lines(link, Failures::isOfInterest) : own) {
         text.append(shown.add(line) ? line : "");
       }
     }
@@ -42,6 +42,10 @@ public final class Failures {
   private static List<String> lines(Throwable failure, Predicate<StackTraceElement> wanted) {
     return Arrays.stream(failure.getStackTrace()).filter(wanted).limit(MAX_LINES).map(frame -> "\n\tat " + frame)
         .collect(Collectors.toList());
+  }
+
+  private static boolean isOfInterest(StackTraceElement frame) {
+    return !frame.getClassName().matches("minidfs\\..*|.*\\.reflect\\..*");
   }
 
   private static String advice(Throwable cause) {
