@@ -192,6 +192,19 @@ fn check_combiner_follows_a_chain_and_keeps_what_was_there() {
         cluster.fails(&["job", "check-combiner", "jar", "examples", "wordcount", "/in", "/out"]).contains("exists")
     );
     assert_eq!(cluster.cat("/out/mine"), b"precious");
+
+    // The job moves old data to a path that its command line names and that was free.
+    let (home, minidfs) = (cluster.home(), minidfs_tests::binary());
+    let mover = format!("MINIDFS_HOME='{}' '{}' -mv /out /archive; cat", home.display(), minidfs.display());
+    cluster.write_local("move.sh", mover);
+    let job = ["-files", "move.sh", "-input", "/in", "-output", "/new", "-mapper", "sh move.sh"];
+    cluster.ok(&[
+        &["job", "check-combiner", "streaming", "-Dmapred.map.tasks=1"],
+        &job[..],
+        &["-mapdebug", "/archive"],
+    ]
+    .concat());
+    assert_eq!(cluster.cat("/archive/mine"), b"precious");
 }
 
 /// Each lesson runs, and its commands print what its prose says that they do.
@@ -212,7 +225,7 @@ macro_rules! lessons {
 lessons! {
     blocks in "en": ["len=12", "44  132", "44  88", ":fox jumps over t"],
     splits in "zh": ["数据块与分片", "br|avo↵", "(0, alpha) (6, bravo)", "(12, charlie)"],
-    shuffle in "en": ["% full", "2 runs", "from map 1", "to\t4"],
+    shuffle in "en": ["% full", "2 runs", "from map 1", "red\t3"],
     combiner in "zh": ["Reduce input records=6", "Reduce input records=3", "different results for 1 of 1", "is sound"],
     partitioners in "en": ["==> ranges/part-r-00001 <==\npeach\t1\n"],
     locality in "en": ["Data-local map tasks=12", "node-local"],

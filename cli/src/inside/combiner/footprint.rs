@@ -14,6 +14,7 @@ pub struct Footprint {
     absent: Vec<FsPath>,
     /// Folders above the absent paths that were absent too.
     absent_parents: Vec<FsPath>,
+    started_ms: u64,
 }
 
 impl Footprint {
@@ -35,14 +36,19 @@ impl Footprint {
                 Err(_) => {}
             }
         }
-        Self { session: session.clone(), existing, absent, absent_parents }
+        Self { session: session.clone(), existing, absent, absent_parents, started_ms: crate::shell::sizes::now_ms() }
     }
 
     /// The outputs that are there now, none of them inside another.
     pub async fn outputs(&self, jobs: &[Finished]) -> Result<Vec<FsPath>> {
         let mut found: Vec<FsPath> = Vec::new();
-        // If no job finished, whatever has appeared is not ours.
-        let mut candidates = if jobs.is_empty() { Vec::new() } else { self.absent.clone() };
+        let mut candidates = Vec::new();
+        // If no job finished, whatever has appeared is not ours. Nor is older data that the driver moved there.
+        for path in self.absent.iter().filter(|_| !jobs.is_empty()) {
+            if path.status().await?.is_some() && !self.holds_older_file(path).await? {
+                candidates.push(path.clone());
+            }
+        }
         for job in jobs {
             candidates.push(self.session.path(&job.output)?);
         }
@@ -53,6 +59,18 @@ impl Footprint {
             }
         }
         Ok(found)
+    }
+
+    async fn holds_older_file(&self, path: &FsPath) -> Result<bool> {
+        let mut unseen = path.list().await?;
+        while let Some(status) = unseen.pop() {
+            if status.is_folder {
+                unseen.extend(status.path.list().await?);
+            } else if status.modified_ms < self.started_ms {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     pub async fn remove(&self, outputs: &[FsPath]) -> Result<()> {

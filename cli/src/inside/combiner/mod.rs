@@ -68,6 +68,9 @@ pub fn main(Args { command }: Args, settings: Settings) -> Result<ExitCode> {
             bail!(InvalidArgument, "check-combiner sets {ours} itself; leave it out");
         }
     }
+    if command.iter().any(|word| word == "-background") {
+        bail!(InvalidArgument, "check-combiner must wait for the job; leave out -background");
+    }
     let files = Files::discover(settings.clone())?;
     let interrupt = files.block_on(async { crate::signals::on_interrupt() })?;
     let footprint = files.block_on(Footprint::before(files.session(), &command));
