@@ -44,5 +44,9 @@ export async function showComparison({ root, query }) {
     const heading = h("div", { class: "controls" }, title, stateBadge(job.state), ...own.map((pair) => h("code", {}, pair.join("="))));
     return h("section", { class: "panel" }, heading, picture(replays[side], 0.45));
   });
-  fill(root, h("div", { class: "figures" }, ...figures), h("div", { class: "sides" }, ...sides));
+  const both = h("div", { class: "sides" }, ...sides);
+  const enlarge = h("input", { type: "checkbox", onchange: () => both.classList.toggle("large") });
+  const choice = h("label", { class: "controls muted end" }, enlarge, t("Larger, one above the other", "放大，上下排列"));
+  const heading = h("div", { class: "controls" }, h("h1", {}, t("Two jobs", "作业对比")), choice);
+  fill(root, heading, h("div", { class: "figures" }, ...figures), both);
 }

@@ -87,8 +87,9 @@ function countersTab(body) {
     const groups = Object.entries(status.counters).map(([group, values]) =>
       table([group, ">"], Object.entries(values).map(([name, value]) => [name, number(value)])),
     );
-    const panels = [...groups, table([t("Settings", "设置"), ""], Object.entries(settings))];
-    fill(body, h("div", { class: "columns" }, ...panels.map((content) => h("section", { class: "panel" }, content))));
+    const panel = (/** @type {HTMLElement} */ content) => h("section", { class: "panel" }, content);
+    const ofSettings = table([t("Settings", "设置"), ""], Object.entries(settings));
+    fill(body, h("div", { class: "columns" }, ...groups.map(panel)), panel(ofSettings));
   };
 }
 

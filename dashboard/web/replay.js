@@ -14,6 +14,8 @@ import { fill, h, t, tint } from "./dom.js";
 /** @typedef {{title: string, language: string, svg: string, reduces: number, spill_fraction: number, steps: Step[]}} Replay */
 
 const STEP_MILLISECONDS = 1800;
+/** A taller picture scrolls instead of shrinking to the height of the window. */
+const TALLEST_FITTED = 800;
 
 /**
  * The picture alone. It shrinks to fit the page, but not so far that it cannot be read.
@@ -23,7 +25,8 @@ const STEP_MILLISECONDS = 1800;
 export function picture(replay, leastScale = 0.65) {
   const svg = new DOMParser().parseFromString(replay.svg, "image/svg+xml").documentElement;
   const width = Number(svg.getAttribute("width"));
-  const toFit = `min(100%, var(--room) * ${width / Number(svg.getAttribute("height"))})`;
+  const height = Number(svg.getAttribute("height"));
+  const toFit = height > TALLEST_FITTED ? "100%" : `min(100%, var(--room) * ${width / height})`;
   svg.style.width = `clamp(${width * leastScale}px, ${toFit}, ${width * 1.5}px)`;
   return h("div", { class: "picture", tabindex: 0, role: "group", "aria-label": replay.title }, svg);
 }

@@ -195,12 +195,14 @@ def test_language_and_theme_are_remembered(page, site):
     expect(page.locator("body")).to_have_css("background-color", "rgb(16, 21, 29)")
 
 
-def test_a_folder_of_100_000_is_shown_a_page_at_a_time(page, site):
+def test_a_large_folder_is_shown_a_page_at_a_time(page, site):
+    """`FOLDER_SIZE=100000` is worth a run with a release build."""
+    count = int(os.environ.get("FOLDER_SIZE", "2500"))
     user = site.ok("-stat", "%u", "/").strip()
 
     def make(first):
         connection = connect(site)
-        for number in range(first, 100_000, 50):
+        for number in range(first, count, 50):
             message = {"path": f"/big/{number:06}", "mode": 0o755, "umask": 0, "create_parents": True}
             connection.request("POST", "/api/v1/Mkdirs", json.dumps(message), {"x-minidfs-user": user})
             assert connection.getresponse().read() == b"null"
@@ -208,13 +210,13 @@ def test_a_folder_of_100_000_is_shown_a_page_at_a_time(page, site):
     with ThreadPoolExecutor(50) as pool:
         list(pool.map(make, range(50)))
     visit(page, site, "files", path="/big")
-    expect(page.get_by_text("100,000 items")).to_be_visible()
+    expect(page.get_by_text(f"{count:,} items")).to_be_visible()
     expect(page.locator("tbody tr")).to_have_count(200)
     page.get_by_role("link", name="Later").click()
     expect(page.locator("td a").first).to_have_text("000200")
-    page.get_by_label("Names after").fill("099997")
+    page.get_by_label("Names after").fill(f"{count - 3:06}")
     page.keyboard.press("Enter")
-    expect(page.locator("td a")).to_have_text(["099998", "099999"])
+    expect(page.locator("td a")).to_have_text([f"{count - 2:06}", f"{count - 1:06}"])
 
 
 def test_a_job_of_10_000_tasks_makes_a_small_page(page, site):

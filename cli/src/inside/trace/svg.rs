@@ -210,7 +210,12 @@ pub fn svg(labels: Labels, with_title: bool) -> String {
     }
     for (index, card) in cards.iter().enumerate() {
         canvas.0 += &format!("<g class=\"step\" data-step=\"{index}\">\n");
-        flow.nodes[index].inputs.iter().for_each(|from| canvas.edge(labels, &places, *from, index, flat));
+        for &from in &flow.nodes[index].inputs {
+            // An edge of the shuffle leaves its lane before it bends, so that it crosses no other node.
+            let lane = flow.nodes[from].lane;
+            let exit = if lane == flow.nodes[index].lane { places[from].right() } else { lanes[lane].right() };
+            canvas.edge(labels, &places, (from, index), exit, flat);
+        }
         canvas.node(card, places[index], colour(flow.nodes[index].step.stage), flow.spill_fraction);
         canvas.0 += "</g>\n";
     }
@@ -237,11 +242,11 @@ impl Canvas {
     }
 
     /// The figures stand at the end that the edge shares with no other.
-    fn edge(&mut self, labels: Labels, places: &[Rect], from: usize, to: usize, flat: f64) {
+    fn edge(&mut self, labels: Labels, places: &[Rect], (from, to): (usize, usize), exit: f64, flat: f64) {
         let (source, target, nodes) = (places[from], places[to], &labels.flow.nodes);
         let (x1, y1, x2, y2) = (source.right(), source.middle(), target.x, target.middle());
         let fans_in = nodes[to].inputs.len() > 1;
-        let (bend_start, bend_end) = if fans_in { (x1 + flat - 8.0, x2 - 6.0) } else { (x1, x2 - flat + 4.0) };
+        let (bend_start, bend_end) = if fans_in { (x1 + flat - 8.0, x2 - 6.0) } else { (exit, x2 - flat + 4.0) };
         let bend = (bend_start + bend_end) / 2.0;
         self.0 += &format!(
             "<path class=\"edge\" fill=\"none\" stroke=\"#8b96a8\" stroke-width=\"1.5\" d=\"M{x1:.1} {y1:.1}H{bend_start:.1}\
