@@ -70,6 +70,17 @@ fn folders_globs_and_lists_name_the_files() {
 }
 
 #[test]
+fn pipes_devices_and_broken_links_are_refused() {
+    let folder = Folder::with(&[("links/a", "a")], &[]);
+    assert!(std::process::Command::new("mkfifo").arg(folder.path("@/pipe")).status().unwrap().success());
+    for input in ["@/pipe", "/dev/stdin", "/dev/null"] {
+        assert!(folder.refusal(&TextInput, input).contains("a pipe or a device"), "{input}");
+    }
+    std::os::unix::fs::symlink("nowhere", folder.path("@/links/b")).unwrap();
+    assert!(folder.refusal(&TextInput, "@/links").contains("links/b: No such file"));
+}
+
+#[test]
 fn a_splits_records_lie_between_its_boundaries() {
     let folder = Folder::with(&[("a", "alpha\nbravo\ncharlie\ndelta\n")], &["mapred.max.split.size=8"]);
     assert_eq!(folder.read(&TextInput, "@/a").unwrap(), ["0=alpha 6=bravo", "12=charlie", "20=delta", ""]);

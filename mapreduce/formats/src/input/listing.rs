@@ -3,9 +3,11 @@
 //! A folder stands for the files in it. Names that start with `_` or `.` are passed over, which is how one job's output
 //! folder, with its `_SUCCESS`, can be the next job's input. A hidden file that is named outright is read.
 
+use std::path::Path;
+
 use futures_util::{StreamExt, TryStreamExt, stream};
-use minidfs_client::{BlockLocation, Session, Status, glob::has_wildcard};
-use minidfs_protocol::{Result, Settings, bail, settings::formats};
+use minidfs_client::{BlockLocation, FsPath, Session, Status, glob::has_wildcard};
+use minidfs_protocol::{Context, Result, Settings, bail, settings::formats};
 
 use crate::Files;
 
@@ -59,7 +61,7 @@ async fn matches_of_list(session: &Session, list: &str) -> Result<Vec<Status>> {
             }
         } else if found.is_empty() {
             let path = session.path(pattern)?;
-            let on_disk = !path.is_local() && std::path::Path::new(pattern).exists();
+            let on_disk = !path.is_local() && Path::new(pattern).exists();
             let advice = if on_disk { "; it is on the local disk, so copy it in with `minidfs -put`" } else { "" };
             bail!(NotFound, "Input path does not exist: {path}{advice}");
         }
@@ -89,6 +91,7 @@ fn is_hidden(status: &Status) -> bool {
 
 async fn add_files(status: Status, settings: &Settings, found: &mut Vec<Status>) -> Result<()> {
     if !status.is_folder {
+        refuse_special_file(&status.path)?;
         found.push(status);
         return Ok(());
     }
@@ -104,6 +107,22 @@ async fn add_files(status: Status, settings: &Settings, found: &mut Vec<Status>)
                 child.path
             );
         }
+    }
+    Ok(())
+}
+
+/// Splits are planned from a file's length, and each map opens the file anew in its own process. A pipe has no length,
+/// and `/dev/stdin` would be the task's own.
+fn refuse_special_file(path: &FsPath) -> Result<()> {
+    if !path.is_local() {
+        return Ok(());
+    }
+    let on_disk = Path::new(path.as_str());
+    let is_special = |folder| on_disk.starts_with(folder) && !on_disk.starts_with("/dev/shm");
+    if ["/dev", "/proc"].into_iter().any(is_special)
+        || !on_disk.metadata().context(|| format!("cannot read {path}"))?.is_file()
+    {
+        bail!(InvalidArgument, "{} is a pipe or a device; save its contents to a file first", path.as_str());
     }
     Ok(())
 }
