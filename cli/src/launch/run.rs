@@ -7,14 +7,17 @@ use minidfs_client::{
     home::{HOME_VARIABLE, Home},
 };
 use minidfs_protocol::{
-    Context, Result, Settings,
+    Context, Result, Settings, bail,
+    call::Caller,
     messages::{
-        jobs::{JobState, KillJob, WatchJob},
+        jobs::{JobId, JobState, JobStatus, KillJob, WatchJob},
         trackers::ListJobs,
     },
+    os,
     settings::cluster,
 };
 use tokio::process::Command;
+use tokio_util::sync::CancellationToken;
 
 use super::as_options;
 use crate::{cluster::Throwaway, signals};
@@ -36,6 +39,7 @@ pub fn on_throwaway_cluster(args: Vec<String>, settings: &Settings) -> Result<Ex
     let mut driver = Command::new(crate::own_program()?);
     driver.env(HOME_VARIABLE, throwaway.home().dir()).args(as_options(&settings));
     driver.args((!matches!(args[0].as_str(), "jar" | "streaming")).then_some("jar")).args(args);
+    os::die_with_parent(driver.as_std_mut());
 
     crate::block_on(async {
         let interrupted = signals::on_interrupt()?;
@@ -44,25 +48,39 @@ pub fn on_throwaway_cluster(args: Vec<String>, settings: &Settings) -> Result<Ex
             Some(status) => status?.code(),
             None => driver.kill().await.map(|()| None)?,
         };
-        if code != Some(0) {
-            kill_jobs(throwaway.home()).await?;
-        }
+        finish_jobs(throwaway.home(), code != Some(0), &interrupted).await?;
         Ok(ExitCode::from(code.unwrap_or(signals::INTERRUPTED_EXIT) as u8))
     })
 }
 
-/// A job that has lost its driver must remove what it wrote, before its cluster goes away.
-async fn kill_jobs(home: &Home) -> Result<()> {
+/// The cluster must outlast its jobs. One that was sent to the background is waited for. One that has lost its driver
+/// is killed, and needs a moment to remove what it wrote.
+async fn finish_jobs(home: &Home, driver_failed: bool, interrupted: &CancellationToken) -> Result<()> {
     let session = Session::in_home(home, Settings::default()).await?;
     let caller = session.caller()?;
     for job in caller.call(&ListJobs {}).await?.into_iter().filter(|job| job.state == JobState::Running) {
-        caller.call(&KillJob { job: job.id }).await?;
-        let mut watch = WatchJob { job: job.id, seen_version: 0 };
-        while let status = caller.call(&watch).await?
-            && status.state == JobState::Running
-        {
-            watch.seen_version = status.version;
+        let ended = if driver_failed { None } else { interrupted.run_until_cancelled(end_of(caller, job.id)).await };
+        let status = match ended {
+            Some(status) => status?,
+            None => {
+                caller.call(&KillJob { job: job.id }).await?;
+                end_of(caller, job.id).await?
+            }
+        };
+        if !driver_failed && status.state != JobState::Succeeded {
+            bail!(Io, "{} did not finish: {}", job.id, status.diagnosis.unwrap_or_default());
         }
     }
     Ok(())
+}
+
+async fn end_of(caller: &Caller, job: JobId) -> Result<JobStatus> {
+    let mut seen_version = 0;
+    loop {
+        let status = caller.call(&WatchJob { job, seen_version }).await?;
+        if status.state != JobState::Running {
+            return Ok(status);
+        }
+        seen_version = status.version;
+    }
 }

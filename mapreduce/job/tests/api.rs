@@ -117,6 +117,13 @@ fn stored_encodings_do_not_change() {
 }
 
 #[test]
+fn reversed_fields_of_any_length_decode() {
+    let texts: Vec<Reverse<String>> = (0..200).map(|length| Reverse("x\0".repeat(length))).collect();
+    assert_eq!(*Vec::<Reverse<String>>::decode(&encoded(&texts)).unwrap(), texts);
+    assert!(Reverse::<u64>::decode(b"short").is_err());
+}
+
+#[test]
 fn a_fold_table_that_fills_many_times_loses_nothing() {
     let words = (0..30_000).map(|number| format!("{:0width$}", number % 7001, width = 4 + number % 7001 % 20));
     let job = Job::named("count").map(split).fold(|a, b| a + b).reduce(sum);

@@ -35,7 +35,10 @@ fn join_rows(key: &Key, rows: Values<Row>, out: &mut Out<(u64, TextBuf), (u64, T
         match (row, &user) {
             (Row::User { name }, _) => user = Some((key.user, name)),
             (Row::Order { order, details }, Some(user)) => out.emit(user, &(order, details)),
-            (Row::Order { .. }, None) => out.count("Join", "Orders without a user", 1)?,
+            (Row::Order { .. }, None) => {
+                println!("no user {}", key.user);
+                out.count("Join", "Orders without a user", 1)?;
+            }
         }
     }
     Ok(())

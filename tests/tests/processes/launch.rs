@@ -1,8 +1,12 @@
 //! `jar`, `run` and `new`, and what they say when they cannot start a job.
 
-use std::{fs, path::Path, process::Stdio};
+use std::{fs, os::unix::process::CommandExt, path::Path, process::Stdio};
 
-use minidfs_tests::{Cluster, binary, wait_until};
+use minidfs_tests::{Cluster, Ran, binary, wait_until};
+use nix::{
+    sys::signal::{self, SigHandler, Signal},
+    unistd::Pid,
+};
 
 /// One of the cli crate's examples, which `cargo test` builds.
 fn users_program(name: &str) -> String {
@@ -43,11 +47,25 @@ fn an_interrupted_run_leaves_nothing() {
     cluster.write_local("work/in", "a\n");
     let mapper = "sh -c 'seq 1000000; exec sleep 600'";
     let job = ["run", "streaming", "-input", "work/in", "-output", "work/out", "-mapper", mapper, "-reducer", "NONE"];
-    let mut run = cluster.command(&job).stderr(Stdio::null()).spawn().unwrap();
-    wait_until("a map has begun to write", || names_in(&folder).len() > 1);
-    nix::sys::signal::kill(nix::unistd::Pid::from_raw(run.id() as i32), nix::sys::signal::SIGINT).unwrap();
-    assert_eq!(run.wait().unwrap().code(), Some(130));
-    assert_eq!(names_in(&folder), ["in"]);
+    for signal in [Signal::SIGINT, Signal::SIGHUP] {
+        // Whatever started the tests may ignore hang-ups, and `run` would then do the same.
+        let mut command = cluster.command(&job);
+        // SAFETY: `signal` may be called between fork and exec, and installs no handler here.
+        unsafe { command.pre_exec(move || Ok(signal::signal(signal, SigHandler::SigDfl).map(drop)?)) };
+        let mut run = command.stderr(Stdio::null()).spawn().unwrap();
+        wait_until("a map has begun to write", || names_in(&folder).iter().any(|name| name.starts_with(".job")));
+        signal::kill(Pid::from_raw(run.id() as i32), signal).unwrap();
+        assert_eq!(run.wait().unwrap().code(), Some(130));
+        assert_eq!(names_in(&folder), ["in"]);
+    }
+}
+
+#[test]
+fn run_outlasts_a_job_in_the_background() {
+    let cluster = Cluster::not_started();
+    cluster.write_local("in", "a\n");
+    cluster.ok(&["run", "streaming", "-background", "-input", "in", "-output", "out", "-mapper", "cat"]);
+    assert_eq!(fs::read_to_string(cluster.local("out/part-00000")).unwrap(), "a\t\n");
 }
 
 #[test]
@@ -81,6 +99,10 @@ fn a_job_that_cannot_start_says_why_in_one_line() {
     cluster.put("/in", "a");
     assert_one_line(&count(&["/nothing", "/out"]), &["/nothing", "does not exist"]);
     assert_one_line(&count(&["/in", "/in"]), &["/in already exists"]);
+    assert_one_line(&count(&["/in", "/in/below/out"]), &["/in/below/out", "/in is a file"]);
+    let as_bob =
+        Ran::of(cluster.command(&["jar", "examples", "wordcount", "/in", "/out"]).env("HADOOP_USER_NAME", "bob"));
+    assert_one_line(&as_bob.stderr, &["/out", "Permission denied"]);
     assert_one_line(&count(&["-Dio.sort.mb=5000", "/in", "/out"]), &["mapreduce.task.io.sort.mb", "2047"]);
     assert_one_line(&count(&["-files", "lost.txt", "/in", "/out"]), &["lost.txt", "No such file"]);
     cluster.ok(&["node", "kill", "worker1"]);

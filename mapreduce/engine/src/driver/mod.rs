@@ -4,13 +4,14 @@ mod options;
 mod side_file;
 mod watch;
 
-use std::{cmp::Reverse, fs::OpenOptions, io::Write, path::PathBuf};
+use std::{cmp::Reverse, fs::OpenOptions, io::Write, iter, path::PathBuf};
 
-use minidfs_client::Session;
+use minidfs_client::{FsPath, Session};
 use minidfs_formats::{Codec, Files, InputSplit};
 use minidfs_protocol::{
-    Context, Result, Settings,
+    Context, Result, Settings, error,
     messages::jobs::{CountSlots, Counters, JobId, JobSpec, Program, SplitSpec, SubmitJob},
+    messages::namenode::{CheckAccess, WRITE},
     settings::engine::{self, Reduces},
 };
 pub use options::GenericOptions;
@@ -68,9 +69,7 @@ pub fn run_job(files: &Files, code: &dyn TaskCode, submission: Submission) -> Re
     let caller = session.caller()?;
     check_settings(code, &settings)?;
     let output = session.path(&output)?;
-    if files.block_on(output.status())?.is_some() {
-        return Err(already_exists(&output));
-    }
+    files.block_on(check_output(&output))?;
     let mut splits = Vec::new();
     for (input, split) in plan_splits(files, code, &settings, &inputs)? {
         let (label, length) = (split.label(), split.length());
@@ -108,6 +107,25 @@ fn check_settings(code: &dyn TaskCode, settings: &Settings) -> Result<()> {
     buffer_limits(settings)?;
     Codec::named(&settings.get(engine::MAP_OUTPUT_CODEC)?)?;
     code.output_format("").check(settings)
+}
+
+/// Finds out now, and not after all the maps have run, whether the output can be written.
+async fn check_output(output: &FsPath) -> Result<()> {
+    if output.status().await?.is_some() {
+        return Err(already_exists(output));
+    }
+    let check_ancestor = async {
+        for ancestor in iter::successors(output.parent(), FsPath::parent) {
+            let Some(status) = ancestor.status().await? else { continue };
+            return match ancestor.dfs_path() {
+                _ if !status.is_folder => Err(error!(ParentNotDirectory, "{} is a file", ancestor.as_str())),
+                Some(path) => output.session().caller()?.call(&CheckAccess { path: path.clone(), access: WRITE }).await,
+                None => Ok(tempfile::tempfile_in(ancestor.as_str()).map(drop)?),
+            };
+        }
+        Ok(())
+    };
+    check_ancestor.await.context(|| format!("cannot write the output {}", output.as_str()))
 }
 
 /// Each map's split, with the name of its input.

@@ -288,11 +288,19 @@ impl<T: Field> Field for Reverse<T> {
     }
 
     fn take(bytes: &mut &[u8]) -> Option<Self> {
-        let flipped: Vec<u8> = bytes.iter().map(|byte| !byte).collect();
-        let mut rest = flipped.as_slice();
-        let value = T::take(&mut rest)?;
-        *bytes = &bytes[flipped.len() - rest.len()..];
-        Some(Self(value))
+        // Where the value ends shows only once it is flipped back, so flip twice as much each time until it does.
+        let mut flipped = Vec::new();
+        loop {
+            flipped.extend(bytes[flipped.len()..].iter().take(flipped.len() + 16).map(|byte| !byte));
+            let mut rest = flipped.as_slice();
+            if let Some(value) = T::take(&mut rest) {
+                *bytes = &bytes[flipped.len() - rest.len()..];
+                return Some(Self(value));
+            }
+            if flipped.len() == bytes.len() {
+                return None;
+            }
+        }
     }
 
     fn write_text(&self, out: &mut Vec<u8>) {

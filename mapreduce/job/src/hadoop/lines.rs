@@ -4,7 +4,11 @@
 //! bytes do and holds no tab or line end. Hadoop is told to partition by the ticket, which is chosen to hash to the
 //! reduce that the job's own partitioner picked. So each record reaches the same reduce, in the same order, as here.
 
-use std::io::{BufRead, BufReader, BufWriter, Stdin, Stdout, Write, stdin, stdout};
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, BufWriter, Stdin, Write, stdin},
+    os::fd::AsFd,
+};
 
 use minidfs_engine::Records;
 use minidfs_formats::{FileRange, Record, RecordReader, RecordWriter, Writable, hash_bytes};
@@ -21,8 +25,15 @@ fn ticket(partition: u32, reduces: u32) -> [u8; 4] {
     [3, 2, 1, 0].map(|place| b'0' + (steps / 31u32.pow(place) % 31) as u8)
 }
 
-pub fn write_shuffled(records: &mut impl Records, partition: u32, reduces: u32) -> Result<()> {
-    let (mut out, ticket) = (BufWriter::with_capacity(PIPE_BYTES, stdout()), ticket(partition, reduces));
+/// Keeps standard output for records alone. What the user's code prints goes to the task's log from now on.
+pub fn take_standard_output() -> io::Result<File> {
+    let records = io::stdout().as_fd().try_clone_to_owned()?;
+    nix::unistd::dup2_stdout(io::stderr())?;
+    Ok(records.into())
+}
+
+pub fn write_shuffled(out: &File, records: &mut impl Records, partition: u32, reduces: u32) -> Result<()> {
+    let (mut out, ticket) = (BufWriter::with_capacity(PIPE_BYTES, out), ticket(partition, reduces));
     while records.advance()? {
         let (key, value) = records.record();
         out.write_all(&ticket)?;
@@ -113,14 +124,14 @@ impl RecordReader for InputLines {
 
 /// The job's output: finished lines, which Hadoop writes as they are.
 pub struct OutputLines {
-    out: BufWriter<Stdout>,
+    out: BufWriter<File>,
     separator: String,
     line: Vec<u8>,
 }
 
 impl OutputLines {
-    pub fn new(separator: String) -> Self {
-        Self { out: BufWriter::with_capacity(PIPE_BYTES, stdout()), separator, line: Vec::new() }
+    pub fn new(out: File, separator: String) -> Self {
+        Self { out: BufWriter::with_capacity(PIPE_BYTES, out), separator, line: Vec::new() }
     }
 }
 

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     InputKind, cannot_carry,
-    lines::{InputLines, OutputLines, Shuffled, write_shuffled},
+    lines::{InputLines, OutputLines, Shuffled, take_standard_output, write_shuffled},
 };
 use crate::{Job, Result, error::for_engine};
 
@@ -38,12 +38,13 @@ fn variable(name: &str) -> Result<String> {
 
 pub fn run_task(load: impl FnOnce(&Settings) -> minidfs_protocol::Result<Job>) -> Result {
     let Orders { settings, reduces, inputs } = serde_json::from_slice(&hex::decode(variable(ORDERS_VARIABLE)?)?)?;
+    let out = take_standard_output()?;
     let job = load(&settings)?;
     let attempt: AttemptId = variable("mapreduce_task_attempt_id")?.parse()?;
     let (scratch, separator) = (tempfile::tempdir_in(".")?, settings.get(formats::OUTPUT_SEPARATOR)?);
     let task = Arc::new(Task::new(attempt, settings, reduces, Some(scratch.path().to_owned())));
     let create = |output: &str, _: &str, _| match output {
-        "" => Ok(Box::new(OutputLines::new(separator.clone())) as Box<dyn RecordWriter>),
+        "" => Ok(Box::new(OutputLines::new(out.try_clone()?, separator.clone())) as Box<dyn RecordWriter>),
         name => Err(for_engine(cannot_carry(format!("named outputs, such as \"{name}\"")))),
     };
     let files = OutputFiles::new(&task, &job, &create);
@@ -53,7 +54,7 @@ pub fn run_task(load: impl FnOnce(&Settings) -> minidfs_protocol::Result<Job>) -
     } else if let Some(output) = run_map(&task, &job, open_input(&task, &job, &inputs)?, files)? {
         let (spiller, output) = (Spiller::new(&task, job.shuffle_rules(&task)?)?, [output]);
         for partition in 0..reduces {
-            write_shuffled(&mut spiller.read(&output, partition)?, partition, reduces)?;
+            write_shuffled(&out, &mut spiller.read(&output, partition)?, partition, reduces)?;
         }
     }
     for (group, name, value) in task.counters().of_user() {
