@@ -1,7 +1,8 @@
-"""mrjob's Hadoop runner, unchanged, against the commands that `minidfs env` provides."""
+"""Streaming with Python: the acceptance cases, and mrjob's Hadoop runner against the commands of `minidfs env`."""
 
 import subprocess
 import sys
+from pathlib import Path
 
 TWO_STEPS = """
 from mrjob.job import MRJob
@@ -54,3 +55,10 @@ def test_a_failing_job_shows_its_traceback(cluster):
     ran = mrjob(cluster, TWO_STEPS.replace("yield word, 1", "yield word, 1 / 0"), "local.txt")
     assert ran.returncode != 0
     assert "ZeroDivisionError" in ran.stderr
+
+
+def test_the_acceptance_cases_that_need_python_or_bzip2():
+    cases = Path(__file__).parents[1] / "cases"
+    transcripts = [cases / f"streaming/{name}.t" for name in ("basics", "failures-ours", "formats")]
+    ran = subprocess.run([cases / "run", *transcripts], capture_output=True, text=True, timeout=300)
+    assert ran.returncode == 0 and "3 passed" in ran.stdout, ran.stdout + ran.stderr
