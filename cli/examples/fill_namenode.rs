@@ -24,7 +24,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let user = User { name: os::login_name().into(), groups: Vec::new() };
     let mut store = SledStore::open(Path::new(folder))?;
     let mut system =
-        Namesystem::open(Config::new(&Settings::default(), Secret::generate(), &user.name)?, &store, now, 1)?;
+        Namesystem::open(Config::new(&Settings::default(), Secret::generate(), &user.name)?, &mut store, now, 1)?;
 
     let mut reports = Vec::new();
     for name in ["a", "b", "c"] {

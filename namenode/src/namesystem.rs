@@ -64,7 +64,7 @@ pub struct Namesystem {
 
 impl Namesystem {
     /// Loads what the store holds. If that is nothing, this is a new cluster with an empty root folder.
-    pub fn open(config: Config, store: &dyn Store, now: Now, seed: u64) -> Result<Self> {
+    pub fn open(config: Config, store: &mut dyn Store, now: Now, seed: u64) -> Result<Self> {
         let mut random = SmallRng::seed_from_u64(seed);
         let config = Arc::new(config);
         let mut system = Self {

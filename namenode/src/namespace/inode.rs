@@ -49,7 +49,8 @@ pub struct File {
 
 #[derive(Clone)]
 enum Parts {
-    /// A closed file of one block, as most are, needs no allocation.
+    /// A closed file of no block or one, as most are, needs no allocation.
+    Empty,
     Single(BlockId),
     General(Box<FileParts>),
 }
@@ -79,6 +80,7 @@ impl File {
 
     pub fn blocks(&self) -> &[BlockId] {
         match &self.parts {
+            Parts::Empty => &[],
             Parts::Single(block) => std::slice::from_ref(block),
             Parts::General(parts) => &parts.blocks,
         }
@@ -90,22 +92,24 @@ impl File {
 
     pub fn writer(&self) -> Option<&Writer> {
         match &self.parts {
-            Parts::Single(_) => None,
+            Parts::Empty | Parts::Single(_) => None,
             Parts::General(parts) => parts.writer.as_ref(),
         }
     }
 
     pub fn parts_mut(&mut self) -> &mut FileParts {
-        if let Parts::Single(block) = self.parts {
-            self.parts = Parts::General(Box::new(FileParts { blocks: vec![block], writer: None }));
+        if !matches!(self.parts, Parts::General(_)) {
+            self.parts = Parts::General(Box::new(FileParts { blocks: self.blocks().to_vec(), writer: None }));
         }
         let Parts::General(parts) = &mut self.parts else { unreachable!("it was just made general") };
         parts
     }
 
     pub fn shrink(&mut self) {
-        if let (&[block], None) = (self.blocks(), self.writer()) {
-            self.parts = Parts::Single(block);
+        match (self.blocks(), self.writer()) {
+            ([], None) => self.parts = Parts::Empty,
+            (&[block], None) => self.parts = Parts::Single(block),
+            _ => {}
         }
     }
 }

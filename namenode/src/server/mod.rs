@@ -94,8 +94,8 @@ impl NameNode {
     /// Loads the metadata, which blocks.
     pub fn open(NameNodeConfig { dir, settings, secret, superuser }: NameNodeConfig) -> Result<Self> {
         let (config, users) = (Config::new(&settings, secret, &superuser)?, Users::new(&settings)?);
-        let (store, dead_after) = (SledStore::open(&dir)?, config.dead_after);
-        let system = Namesystem::open(config, &store, now_since(Instant::now()), rand::random())
+        let (mut store, dead_after) = (SledStore::open(&dir)?, config.dead_after);
+        let system = Namesystem::open(config, &mut store, now_since(Instant::now()), rand::random())
             .context(|| format!("cannot load {}", dir.display()))?;
         Ok(Self(Arc::new(Shared {
             state: Mutex::new(State { system, stopping: false }),
@@ -215,7 +215,7 @@ impl NameNode {
         self.until_durable(self.with_system(|system, _| system.pending_transaction())?).await?;
         let shared = self.0.clone();
         let read =
-            move || backup(shared.store.lock().as_deref().ok_or(error!(Unavailable, "the NameNode has stopped"))?);
+            move || backup(shared.store.lock().as_deref_mut().ok_or(error!(Unavailable, "the NameNode has stopped"))?);
         tokio::task::spawn_blocking(read).await.map_err(|panic| error!(Io, "the backup failed: {panic}"))?
     }
 

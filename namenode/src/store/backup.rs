@@ -14,7 +14,7 @@ const MAGIC: &[u8] = b"minidfs metadata backup 1\n";
 
 type Records = Vec<(Vec<u8>, Vec<u8>)>;
 
-pub fn backup(store: &dyn Store) -> Result<Vec<u8>> {
+pub fn backup(store: &mut dyn Store) -> Result<Vec<u8>> {
     let mut records = Records::new();
     store.scan(&mut |key, value| {
         records.push((key.to_vec(), value.to_vec()));

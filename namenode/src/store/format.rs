@@ -184,7 +184,7 @@ impl Namesystem {
         (transaction, changes)
     }
 
-    pub(crate) fn load(&mut self, store: &dyn Store) -> Result<()> {
+    pub(crate) fn load(&mut self, store: &mut dyn Store) -> Result<()> {
         store.scan(&mut |key, value| {
             let (&kind, numbers) = key.split_first().unwrap_or((&0, &[]));
             let numbers: Vec<u64> = numbers.as_chunks().0.iter().copied().map(u64::from_be_bytes).collect();

@@ -18,9 +18,9 @@ pub type Change = (Vec<u8>, Option<Vec<u8>>);
 
 pub type Visitor<'a> = &'a mut dyn FnMut(&[u8], &[u8]) -> Result<()>;
 
-pub trait Store: Send + Sync {
+pub trait Store: Send {
     /// Visits each key and its value, in the order of the keys.
-    fn scan(&self, visit: Visitor) -> Result<()>;
+    fn scan(&mut self, visit: Visitor) -> Result<()>;
 
     /// Returns once the changes would survive a power cut.
     fn commit(&mut self, changes: Vec<Change>) -> Result<()>;
@@ -31,7 +31,7 @@ pub trait Store: Send + Sync {
 pub struct MemoryStore(BTreeMap<Vec<u8>, Vec<u8>>);
 
 impl Store for MemoryStore {
-    fn scan(&self, visit: Visitor) -> Result<()> {
+    fn scan(&mut self, visit: Visitor) -> Result<()> {
         self.0.iter().try_for_each(|(key, value)| visit(key, value))
     }
 

@@ -1,12 +1,14 @@
-//! The store on disk, and the only module that knows about sled. Four of sled's habits need a guard:
+//! The store on disk, and the only module that knows about sled. Five of sled's habits need a guard:
 //!
 //! 1. On Linux its `flush` only starts the write-back, which does not survive a power cut. We sync its file after it.
 //! 2. Killed while opening, it leaves a half-written snapshot that makes every later open fail. We remove it.
 //! 3. It puts large pages into files that it never syncs. We cut values into chunks, so that no page gets large.
 //! 4. Its lock outlives its handle by a moment. We hold a lock of our own, and try its lock again.
+//! 5. It keeps most of the pages that a scan reads, whatever its cache's size. After a large scan we open it afresh.
 
 use std::{
     fs::{self, File, TryLockError},
+    ops::Range,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
@@ -21,11 +23,15 @@ const CACHE_BYTES: u64 = 1 << 20;
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct SledStore {
-    db: sled::Db,
+    /// `None` only if opening it again has failed.
+    db: Option<sled::Db>,
     log: File,
     dir: PathBuf,
     _lock: File,
 }
+
+/// Of a key and of its value.
+type RecordSpan = (Range<usize>, Range<usize>);
 
 fn chunk_key(key: &[u8], chunk: u32) -> Vec<u8> {
     [key, &chunk.to_be_bytes()].concat()
@@ -33,6 +39,18 @@ fn chunk_key(key: &[u8], chunk: u32) -> Vec<u8> {
 
 fn sled_error(dir: &Path, cause: sled::Error) -> Error {
     error!(Io, "cannot use the metadata in {}: {cause}", dir.display())
+}
+
+fn open_sled(dir: &Path) -> Result<sled::Db> {
+    let started = Instant::now();
+    loop {
+        match sled::Config::new().path(dir.join("sled")).cache_capacity(CACHE_BYTES).flush_every_ms(None).open() {
+            Err(cause) if cause.to_string().contains("could not acquire lock") && started.elapsed() < LOCK_PATIENCE => {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+            opened => return opened.map_err(|cause| sled_error(dir, cause)),
+        }
+    }
 }
 
 impl SledStore {
@@ -53,17 +71,7 @@ impl SledStore {
                 fs::remove_file(path).context(doing)?;
             }
         }
-        let (started, config) = (Instant::now(), || sled::Config::new().path(&sled_dir).cache_capacity(CACHE_BYTES));
-        let db = loop {
-            match config().flush_every_ms(None).open() {
-                Err(cause)
-                    if cause.to_string().contains("could not acquire lock") && started.elapsed() < LOCK_PATIENCE =>
-                {
-                    std::thread::sleep(Duration::from_millis(1));
-                }
-                opened => break opened.map_err(|cause| sled_error(dir, cause))?,
-            }
-        };
+        let db = Some(open_sled(dir)?);
         if is_new {
             let parent = dir.join("..");
             for created in [&sled_dir.join("conf"), &sled_dir, dir, &parent] {
@@ -73,39 +81,53 @@ impl SledStore {
         Ok(Self { db, log: File::open(sled_dir.join("db")).context(doing)?, dir: dir.to_owned(), _lock: lock })
     }
 
+    fn db(&self) -> sled::Result<&sled::Db> {
+        self.db.as_ref().ok_or_else(|| std::io::Error::other("it could not be opened again").into())
+    }
+
     fn write(&self, changes: Vec<Change>) -> sled::Result<()> {
-        let mut batch = sled::Batch::default();
+        let (db, mut batch) = (self.db()?, sled::Batch::default());
         for (key, value) in changes {
             let mut chunks = 0;
             for chunk in value.iter().flat_map(|value| value.chunks(CHUNK_BYTES)) {
                 batch.insert(chunk_key(&key, chunks), chunk);
                 chunks += 1;
             }
-            while self.db.contains_key(chunk_key(&key, chunks))? {
+            while db.contains_key(chunk_key(&key, chunks))? {
                 batch.remove(chunk_key(&key, chunks));
                 chunks += 1;
             }
         }
-        self.db.apply_batch(batch)?;
-        self.db.flush()?;
+        db.apply_batch(batch)?;
+        db.flush()?;
         Ok(self.log.sync_data()?)
+    }
+
+    /// All keys and values end to end, and where each record lies among them.
+    fn read_all(&self) -> sled::Result<(Vec<u8>, Vec<RecordSpan>)> {
+        let (mut bytes, mut records) = (Vec::new(), Vec::<RecordSpan>::new());
+        for entry in self.db()?.iter() {
+            let (chunk_key, chunk) = entry?;
+            let key = &chunk_key[..chunk_key.len().saturating_sub(size_of::<u32>())];
+            let (key, value) = records.pop_if(|(last, _)| bytes[last.clone()] == *key).unwrap_or_else(|| {
+                bytes.extend_from_slice(key);
+                (bytes.len() - key.len()..bytes.len(), bytes.len()..bytes.len())
+            });
+            bytes.extend_from_slice(&chunk);
+            records.push((key, value.start..bytes.len()));
+        }
+        Ok((bytes, records))
     }
 }
 
 impl Store for SledStore {
-    fn scan(&self, visit: Visitor) -> Result<()> {
-        let (mut key, mut value) = (Vec::new(), Vec::new());
-        for entry in self.db.iter() {
-            let (chunk_key, chunk) = entry.map_err(|cause| sled_error(&self.dir, cause))?;
-            let owner = &chunk_key[..chunk_key.len().saturating_sub(size_of::<u32>())];
-            if owner != key && !value.is_empty() {
-                visit(&key, &value)?;
-                value.clear();
-            }
-            owner.clone_into(&mut key);
-            value.extend_from_slice(&chunk);
+    fn scan(&mut self, visit: Visitor) -> Result<()> {
+        let (bytes, records) = self.read_all().map_err(|cause| sled_error(&self.dir, cause))?;
+        if bytes.len() as u64 > 4 * CACHE_BYTES {
+            self.db = None;
+            self.db = Some(open_sled(&self.dir)?);
         }
-        if value.is_empty() { Ok(()) } else { visit(&key, &value) }
+        records.into_iter().try_for_each(|(key, value)| visit(&bytes[key], &bytes[value]))
     }
 
     fn commit(&mut self, changes: Vec<Change>) -> Result<()> {
@@ -117,7 +139,7 @@ impl Store for SledStore {
 mod tests {
     use super::*;
 
-    fn contents(store: &SledStore) -> Vec<(Vec<u8>, Vec<u8>)> {
+    fn contents(store: &mut SledStore) -> Vec<(Vec<u8>, Vec<u8>)> {
         let mut all = Vec::new();
         let mut collect = |key: &[u8], value: &[u8]| {
             all.push((key.to_vec(), value.to_vec()));
@@ -130,12 +152,13 @@ mod tests {
     #[test]
     fn large_values_grow_shrink_and_stay_out_of_unsynced_files() {
         let dir = tempfile::tempdir().unwrap();
-        for length in [1_000_000, 4000, 4001, 1] {
+        for length in [5_000_000, 4000, 4001, 1] {
             let value: Vec<u8> = (0..length).map(|n| n as u8).collect();
             let changes = vec![(b"a".to_vec(), Some(value.clone())), (b"b".to_vec(), Some(vec![7]))];
             SledStore::open(dir.path()).unwrap().commit(changes).unwrap();
             assert!(
-                contents(&SledStore::open(dir.path()).unwrap()) == [(b"a".to_vec(), value), (b"b".to_vec(), vec![7])]
+                contents(&mut SledStore::open(dir.path()).unwrap())
+                    == [(b"a".to_vec(), value), (b"b".to_vec(), vec![7])]
             );
             assert_eq!(fs::read_dir(dir.path().join("sled/blobs")).unwrap().count(), 0);
         }
@@ -146,8 +169,8 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         SledStore::open(dir.path()).unwrap().commit(vec![(vec![1], Some(vec![2]))]).unwrap();
         fs::write(dir.path().join("sled/snap.00000000000FFFFF.generating"), "half").unwrap();
-        let store = SledStore::open(dir.path()).unwrap();
-        assert_eq!(contents(&store), [(vec![1], vec![2])]);
+        let mut store = SledStore::open(dir.path()).unwrap();
+        assert_eq!(contents(&mut store), [(vec![1], vec![2])]);
         assert!(SledStore::open(dir.path()).err().unwrap().message.contains("another master"));
     }
 }

@@ -81,7 +81,7 @@ fn a_master_on_an_older_folder_deletes_nothing_until_told_to() {
 fn a_newer_format_is_refused() {
     let mut sim = Sim::with_datanodes(1);
     sim.store.commit(vec![(b"A".to_vec(), Some(vec![2]))]).unwrap();
-    let opened = crate::Namesystem::open((*sim.system.config).clone(), &sim.store, crate::Now::default(), 1);
+    let opened = crate::Namesystem::open((*sim.system.config).clone(), &mut sim.store, crate::Now::default(), 1);
     assert!(opened.err().unwrap().message.contains("format 2"));
 }
 
@@ -89,7 +89,7 @@ fn a_newer_format_is_refused() {
 fn a_backup_is_restored_whole_or_not_at_all() {
     let mut sim = Sim::with_datanodes(1);
     sim.write("/a", 25);
-    let (dir, bytes) = (tempfile::tempdir().unwrap(), backup(&sim.store).unwrap());
+    let (dir, bytes) = (tempfile::tempdir().unwrap(), backup(&mut sim.store).unwrap());
     let (file, folder) = (dir.path().join("backup"), dir.path().join("namenode"));
     for position in [30, bytes.len() / 2, bytes.len() - 1] {
         let mut damaged = bytes.clone();
@@ -100,5 +100,5 @@ fn a_backup_is_restored_whole_or_not_at_all() {
     std::fs::write(&file, &bytes).unwrap();
     restore(&folder, &file).unwrap();
     assert_eq!(kind(restore(&folder, &file)), ErrorKind::AlreadyExists);
-    assert_eq!(backup(&SledStore::open(&folder).unwrap()).unwrap(), bytes);
+    assert_eq!(backup(&mut SledStore::open(&folder).unwrap()).unwrap(), bytes);
 }

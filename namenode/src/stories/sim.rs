@@ -51,8 +51,8 @@ impl Sim {
         let mut settings = Settings::default();
         ["dfs.blocksize=10"].iter().chain(assignments).for_each(|one| settings.assign(one).unwrap());
         let config = Config::new(&settings, Secret::generate(), "root").unwrap();
-        let (store, now) = (MemoryStore::default(), Now { wall_ms: 1_800_000_000_000, uptime: Duration::ZERO });
-        let system = Namesystem::open(config.clone(), &store, now, 1).unwrap();
+        let (mut store, now) = (MemoryStore::default(), Now { wall_ms: 1_800_000_000_000, uptime: Duration::ZERO });
+        let system = Namesystem::open(config.clone(), &mut store, now, 1).unwrap();
         let mut sim = Self { system, store, nodes: BTreeMap::new(), user: "root", copied: Vec::new(), config, now };
         (0..count).for_each(|n| sim.start(&format!("n{n}").as_str().into()));
         sim
@@ -78,7 +78,7 @@ impl Sim {
     /// Crashes the NameNode and starts it again. The DataNodes find out at their next heartbeat.
     pub fn restart(&mut self) {
         self.now = Now { wall_ms: self.now.wall_ms + 1000, uptime: Duration::ZERO };
-        self.system = Namesystem::open(self.config.clone(), &self.store, self.now, self.now.wall_ms).unwrap();
+        self.system = Namesystem::open(self.config.clone(), &mut self.store, self.now, self.now.wall_ms).unwrap();
     }
 
     pub fn kill(&mut self, id: &NodeId) {
