@@ -104,7 +104,11 @@ def test_word_count_has_hadoops_counters_and_our_trace_and_logs(lab):
 def test_each_kind_of_key_keeps_its_order_through_many_spills(lab):
     numbers = random.Random(8).choices(range(-300, 300), k=3000)
     lab.put("/numbers", "".join(f"{number}\n" for number in numbers))
-    small = ["-Dminidfs.task.sort.bytes=8k", "-Dmapreduce.task.io.sort.factor=3", "-Dmapreduce.map.output.compress=true"]
+    small = [
+        "-Dminidfs.task.sort.bytes=8k",
+        "-Dmapreduce.task.io.sort.factor=3",
+        "-Dmapreduce.map.output.compress=true",
+    ]
     log = lab.job("lab.Orders", *small, "-Dmapreduce.input.fileinputformat.split.maxsize=7000", "/numbers", "/orders")
     assert log.startswith("5 succeeded\nFAILED\nDEPENDENT_FAILED\n")
     orders = {"IntWritable": int, "DoubleWritable": int, "LongWritable": int.__neg__, "Text": str}
@@ -232,7 +236,9 @@ def test_run_uses_an_installed_hadoop_and_leaves_no_jvm(lab, tmp_path, hadoop_ho
     (tmp_path / "in.txt").write_text(THREE_LINES)
     # With an empty cache and nowhere to fetch from, the libraries can only be the installation's.
     env = lab.env | {"HADOOP_HOME": str(hadoop_home), "XDG_CACHE_HOME": str(tmp_path / "cache")}
-    ran = lab.run(f"-Dminidfs.java.repository={tmp_path.as_uri()}", "run", lab.jar, "in.txt", "out", cwd=tmp_path, env=env)
+    ran = lab.run(
+        f"-Dminidfs.java.repository={tmp_path.as_uri()}", "run", lab.jar, "in.txt", "out", cwd=tmp_path, env=env
+    )
     assert ran.returncode == 0 and "fetching" not in ran.stderr, ran.stderr
     assert (tmp_path / "out/part-r-00000").read_text() == COUNTS
     wait_until(lambda: not is_running(re.findall(r"JVM (\d+)=", ran.stderr)[0]))

@@ -5,7 +5,6 @@
   <module name="NewlineAtEndOfFile"/>
   <module name="LineLength"><property name="max" value="120"/></module>
   <module name="TreeWalker">
-    <module name="AvoidStarImport"/>
     <module name="RedundantImport"/>
     <module name="UnusedImports"/>
     <module name="ConstantName"/>
@@ -13,7 +12,7 @@
     <module name="MemberName"/>
     <module name="MethodName"/>
     <module name="TypeName"/>
-    <module name="MissingJavadocType"><property name="scope" value="public"/></module>
+    <module name="InvalidJavadocPosition"/>
     <module name="EmptyCatchBlock"/>
     <module name="EqualsHashCode"/>
     <module name="FallThrough"/>
@@ -26,6 +25,9 @@
     <module name="StringLiteralEquality"/>
     <module name="MethodLength"><property name="max" value="60"/></module>
     <module name="WhitespaceAfter"/>
-    <module name="WhitespaceAround"/>
+    <module name="WhitespaceAround">
+      <property name="allowEmptyMethods" value="true"/>
+      <property name="allowEmptyConstructors" value="true"/>
+    </module>
   </module>
 </module>

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The libraries that Java jobs get, and the bridge's linter. scripts/build-bridge runs both. -->
+<!-- The libraries that Java jobs get, and the linter of all our Java source. scripts/build-bridge runs both. -->
 <project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>minidfs</groupId>
@@ -47,13 +47,17 @@
 
   <build>
     <directory>../../../target/bridge</directory>
-    <sourceDirectory>src</sourceDirectory>
     <plugins>
       <plugin>
         <artifactId>maven-checkstyle-plugin</artifactId>
         <version>3.6.0</version>
         <configuration>
           <configLocation>checkstyle.xml</configLocation>
+          <sourceDirectories>
+            <sourceDirectory>src</sourceDirectory>
+            <sourceDirectory>../../../scripts</sourceDirectory>
+            <sourceDirectory>../../../tests/interop</sourceDirectory>
+          </sourceDirectories>
           <consoleOutput>true</consoleOutput>
         </configuration>
       </plugin>

@@ -9,7 +9,10 @@ import org.apache.hadoop.io.VLongWritable;
 import org.apache.hadoop.io.compress.CompressionCodec;
 import org.apache.hadoop.io.compress.CompressionCodecFactory;
 
-/** WriteFormats FOLDER ROWS CODEC...: writes the same rows as compressed text and as SequenceFiles, with Hadoop's code. */
+/**
+ * WriteFormats FOLDER ROWS CODEC...: writes the same rows as compressed text and as SequenceFiles, with Hadoop's
+ * code.
+ */
 public class WriteFormats {
   public static void main(String[] args) throws Exception {
     Configuration conf = new Configuration();

@@ -17,8 +17,14 @@ public class Old {
     int last;
     public long getLength() { return last - first; }
     public String[] getLocations() { return new String[0]; }
-    public void write(DataOutput out) throws IOException { out.writeInt(first); out.writeInt(last); }
-    public void readFields(DataInput in) throws IOException { first = in.readInt(); last = in.readInt(); }
+    public void write(DataOutput out) throws IOException {
+      out.writeInt(first);
+      out.writeInt(last);
+    }
+    public void readFields(DataInput in) throws IOException {
+      first = in.readInt();
+      last = in.readInt();
+    }
   }
 
   /** 1, 2 and 3 in one split, and 10 in another. */
@@ -34,7 +40,10 @@ public class Old {
     public RecordReader<Text, DoubleWritable> getRecordReader(InputSplit split, JobConf job, Reporter reporter) {
       Range range = (Range) split;
       return new RecordReader<Text, DoubleWritable>() {
-        public boolean next(Text key, DoubleWritable value) { value.set(range.first); return range.first++ <= range.last; }
+        public boolean next(Text key, DoubleWritable value) {
+          value.set(range.first);
+          return range.first++ <= range.last;
+        }
         public Text createKey() { return new Text("k"); }
         public DoubleWritable createValue() { return new DoubleWritable(); }
         public long getPos() { return range.first; }
@@ -46,7 +55,9 @@ public class Old {
 
   public static class ByKey extends MultipleTextOutputFormat<Text, DoubleWritable> {
     @Override
-    protected String generateFileNameForKeyValue(Text key, DoubleWritable value, String name) { return key + "-" + name; }
+    protected String generateFileNameForKeyValue(Text key, DoubleWritable value, String name) {
+      return key + "-" + name;
+    }
   }
 
   public static class Mean extends MapReduceBase implements Reducer<Text, DoubleWritable, Text, DoubleWritable> {

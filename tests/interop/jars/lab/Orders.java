@@ -69,7 +69,7 @@ public class Orders extends Configured implements Tool {
     control.stop();
     thread.join();
     System.out.println(control.getSuccessfulJobList().size() + " succeeded");
-    control.getFailedJobList().forEach(job -> System.out.println(job.getJobState()));
+    control.getFailedJobList().stream().map(ControlledJob::getJobState).sorted().forEach(System.out::println);
     return 0;
   }
 
