@@ -79,6 +79,10 @@ pub struct BlockManager {
     pub paused: bool,
     /// Set when a DataNode has reported a block whose id was never handed out.
     pub saw_future_block: bool,
+    /// The metadata is older than the DataNodes' blocks, so a newer replica is believed.
+    pub outdated: bool,
+    /// The blocks that were changed to match such a replica, each with its former length.
+    pub adopted: Vec<(BlockId, u64)>,
     pub under_replicated: u64,
     pub missing: u64,
     holder_sets: Interner<Vec<NodeIndex>>,
@@ -106,6 +110,8 @@ impl BlockManager {
             uptime: Duration::ZERO,
             paused: false,
             saw_future_block: false,
+            outdated: false,
+            adopted: Vec::new(),
             under_replicated: 0,
             missing: 0,
             holder_sets: Interner::default(),

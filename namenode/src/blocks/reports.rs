@@ -135,6 +135,10 @@ impl BlockManager {
         if let Some(pipeline) = self.pipelines.get_mut(&id) {
             return pipeline.record(node, replica, state, info.stamp);
         }
+        let is_newer = (replica.stamp, replica.length) > (info.stamp, info.length);
+        if self.outdated && is_newer && state == ReplicaState::Finalized {
+            return self.adopt(node, replica);
+        }
         // From a node that is known to have the block, anything else is a report that was overtaken on the way.
         let known_corrupt = self.bad.get(&id).and_then(|bad| bad.get(&node)).is_some_and(|bad| bad.corrupt);
         if info.holders.contains(&node) || known_corrupt {
@@ -148,6 +152,18 @@ impl BlockManager {
             self.bad.entry(id).or_default().insert(node, BadReplica { stamp: replica.stamp, corrupt: false });
             self.review(id);
         }
+    }
+
+    /// The block was appended to or truncated after this metadata was saved, and its old version exists no more.
+    fn adopt(&mut self, node: NodeIndex, replica: Block) {
+        let old = self.block(replica.id);
+        for &holder in self.info(old.id).holders.clone().iter().filter(|&&holder| holder != node) {
+            self.bad.entry(old.id).or_default().insert(holder, BadReplica { stamp: old.stamp, corrupt: false });
+        }
+        self.forget_bad(old.id, node);
+        self.edit(old.id, |info| (info.stamp, info.length) = (replica.stamp, replica.length));
+        self.edit_holders(old.id, |holders| *holders = vec![node]);
+        self.adopted.push((old.id, old.length));
     }
 
     /// Only a complaint about the present version of a complete block counts: a reader who raced an append may have

@@ -6,7 +6,7 @@
 
 use minidfs_protocol::{Result, bail, messages::namenode::*};
 
-use crate::{Namesystem, User};
+use crate::{Namesystem, User, blocks::BlockInfo};
 
 impl Namesystem {
     pub(super) fn register(&mut self, _: &User, call: &Register) -> Result<Registered> {
@@ -42,7 +42,15 @@ impl Namesystem {
     }
 
     pub(super) fn block_report(&mut self, _: &User, call: &BlockReport) -> Result<bool> {
-        Ok(self.blocks.report(call))
+        self.blocks.outdated = self.identity.outdated;
+        let in_session = self.blocks.report(call);
+        for (block, former_length) in std::mem::take(&mut self.blocks.adopted) {
+            let BlockInfo { file, position, length, .. } = *self.blocks.info(block);
+            if self.namespace.get(file).is_some_and(|inode| inode.blocks().get(position as usize) == Some(&block)) {
+                self.namespace.edit_file(file, |file| file.length = file.length - former_length + length);
+            }
+        }
+        Ok(in_session)
     }
 
     pub(super) fn replica_stopped(&mut self, _: &User, call: &ReplicaStopped) -> Result<()> {

@@ -78,6 +78,29 @@ fn a_master_on_an_older_folder_deletes_nothing_until_told_to() {
 }
 
 #[test]
+fn older_metadata_takes_on_the_blocks_that_have_changed_since() {
+    let mut sim = Sim::with_datanodes(3);
+    sim.write("/grown", 15);
+    sim.write("/cut", 15);
+    let older = sim.store.clone();
+    sim.kill(&"n0".into());
+    sim.advance(DEAD_AFTER);
+    sim.append("/grown", 2);
+    sim.truncate("/cut", 12);
+    sim.settle();
+    sim.store = older;
+    sim.restart();
+    sim.start(&"n0".into());
+    sim.settle();
+    sim.call(SetSafeMode::ForceExit);
+    sim.settle();
+    for (name, length) in [("/grown", 17), ("/cut", 12)] {
+        let located = sim.locate(name).unwrap();
+        assert_eq!((located.file_length, sim.holders(located.last_block.unwrap().block).len()), (length, 3));
+    }
+}
+
+#[test]
 fn a_newer_format_is_refused() {
     let mut sim = Sim::with_datanodes(1);
     sim.store.commit(vec![(b"A".to_vec(), Some(vec![2]))]).unwrap();
