@@ -3,7 +3,7 @@
 //! The shell "deletes" by moving into `/user/NAME/.Trash/Current`. At each checkpoint the NameNode renames that folder
 //! after the time, as in `270104113000`, and deletes the checkpoints that are older than `fs.trash.interval`.
 
-use jiff::civil::DateTime;
+use jiff::{civil::DateTime, tz::TimeZone};
 use minidfs_protocol::{DfsPath, Result, messages::namenode::*};
 
 use crate::{
@@ -31,7 +31,8 @@ impl Namesystem {
 
     fn empty_can(&mut self, can: Version, path: &DfsPath) -> Result<()> {
         let superuser = User { name: self.config.superuser.as_str().into(), groups: Vec::new() };
-        let now = self.local_time().datetime();
+        // In UTC, as `-expunge` names them: in any other zone a checkpoint could seem hours older than it is.
+        let now = TimeZone::UTC.to_datetime(self.local_time().timestamp());
         let names: Vec<_> =
             self.namespace.children_after(can, "").map(|child| self.namespace.found(child).name.clone()).collect();
         for name in names {

@@ -158,6 +158,20 @@ fn the_trash_keeps_every_version_until_it_is_emptied() {
 }
 
 #[test]
+fn the_trash_keeps_its_time_east_of_greenwich() {
+    let cluster = Cluster::not_started();
+    let start = "start --workers 0 --http-port 0 --rpc-port 0 --user ann \
+        -D fs.trash.interval=60 -D fs.trash.checkpoint.interval=0.01";
+    let mut start = cluster.command(&start.split_whitespace().collect::<Vec<_>>());
+    assert_eq!(Ran::of(start.env("TZ", "CST-8")).code, Some(0));
+    // A checkpoint as `-expunge` would have named it just now.
+    let checkpoint = format!(".Trash/{}-9", jiff::Timestamp::now().strftime("%y%m%d%H%M%S"));
+    cluster.ok(&["-mkdir", "-p", &checkpoint, ".Trash/Current"]);
+    wait_until("the NameNode has made its round", || cluster.run(&["-test", "-e", ".Trash/Current"]).code == Some(1));
+    cluster.ok(&["-test", "-d", &checkpoint]);
+}
+
+#[test]
 fn a_courses_user_host_and_site_files_are_ours() {
     let cluster = Cluster::not_started();
     let script = r#"set -e; eval "$("$MINIDFS" env)"
