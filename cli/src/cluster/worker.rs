@@ -23,7 +23,7 @@ use super::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The master's address, such as http://10.0.0.1:9870
+    /// The master's address, such as `http://10.0.0.1:9870`
     #[arg(long, value_name = "URL")]
     master: String,
     /// A name that no other worker has [default: this host's]
