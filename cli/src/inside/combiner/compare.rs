@@ -12,8 +12,7 @@ use super::results::{BUCKETS, Results};
 const MAX_EXAMPLES: usize = 3;
 /// What stands between the items of a list, besides spaces.
 const PUNCTUATION: [char; 9] = [',', ';', '|', '(', ')', '[', ']', '{', '}'];
-/// A `float`, like awk's output, has six or seven good digits.
-const RELATIVE_ERROR: f64 = 1e-5;
+
 /// What is left of a sum whose terms cancel.
 const NEAR_ZERO: f64 = 1e-12;
 /// A number printed to few places may round the other way, if that changes it by less than this share.
@@ -28,6 +27,8 @@ pub struct Comparison {
     pub different: u64,
     /// The first few of those, in the order of the keys.
     pub examples: Vec<Difference>,
+    /// The first key that differs by rounding, so that the user can judge it too.
+    pub rounded_example: Option<Difference>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -62,7 +63,10 @@ impl Comparison {
         self.keys += 1;
         match likeness(&candidate.values[0], &candidate.values[1]) {
             Likeness::Same => {}
-            Likeness::Rounded => self.rounded += 1,
+            Likeness::Rounded => {
+                self.rounded += 1;
+                self.rounded_example = self.rounded_example.take().into_iter().chain([candidate]).min();
+            }
             Likeness::Reordered => self.reordered += 1,
             Likeness::Different => {
                 self.different += 1;
@@ -119,7 +123,18 @@ fn numbers_are_close(first: &str, second: &str) -> bool {
     let places = |text: &str| text.split_once('.').map_or(0, |(_, digits)| digits.len() as i32);
     let (gap, size) = ((a - b).abs(), a.abs().max(b.abs()));
     let last_place = 1.5 * 10f64.powi(-places(first).max(places(second)));
-    gap.is_finite() && gap <= NEAR_ZERO.max(size * RELATIVE_ERROR).max(last_place.min(size * LAST_PLACE_SHARE))
+    // The digits printed tell how precise the arithmetic was: that of awk's output, of a float, or of a double.
+    let relative_error = match significant_digits(first).max(significant_digits(second)) {
+        ..=6 => 1e-5,
+        7..=9 => 1e-6,
+        _ => 1e-12,
+    };
+    gap.is_finite() && gap <= NEAR_ZERO.max(size * relative_error).max(last_place.min(size * LAST_PLACE_SHARE))
+}
+
+fn significant_digits(number: &str) -> usize {
+    let mantissa = number.chars().take_while(|character| !matches!(character, 'e' | 'E'));
+    mantissa.filter(char::is_ascii_digit).skip_while(|digit| *digit == '0').count()
 }
 
 #[cfg(test)]
@@ -139,6 +154,10 @@ mod tests {
             ("a.txt:1,b.txt:2", "b.txt:1,a.txt:2", Different),
             ("4.00", "6.00", Different),
             ("4.1", "4.2", Different),
+            ("1700002250.75", "1700004500.50", Different),
+            ("1.70000225075E9", "1.7000022515E9", Different),
+            ("116.3971", "116.3979", Different),
+            ("12345.678", "12345.681", Rounded),
             ("0.01", "0.02", Different),
             ("10000000", "10000001", Different),
             ("10000000.0", "10000001.0", Different),

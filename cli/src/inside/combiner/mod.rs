@@ -161,7 +161,8 @@ fn finished_jobs(report_file: &Path) -> Result<Vec<Finished>> {
 
 /// Says how a run compares with the one that had no combiner, and returns whether they agree.
 fn report(how_often: &str, without: &Run, with: &Run) -> Result<bool> {
-    let Comparison { keys, rounded, reordered, different, examples } = Comparison::of(&without.results, &with.results)?;
+    let Comparison { keys, rounded, reordered, different, examples, rounded_example } =
+        Comparison::of(&without.results, &with.results)?;
     if different == 0 {
         let allowed =
             [(rounded, "rounding"), (reordered, "the order of values")].into_iter().filter(|(count, _)| *count > 0);
@@ -175,7 +176,7 @@ fn report(how_often: &str, without: &Run, with: &Run) -> Result<bool> {
             say!("    {} {}", padded(label, 21), shortened(&visible(&text), VALUE_COLUMNS));
         }
     };
-    for Difference { key, values } in examples {
+    for Difference { key, values } in if different == 0 { Vec::from_iter(rounded_example) } else { examples } {
         say!("  key {}", shortened(&visible(&key), VALUE_COLUMNS));
         let [without, with] =
             values.map(|values| if values.is_empty() { "(no record)".to_owned() } else { values.join(" | ") });
