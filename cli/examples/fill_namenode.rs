@@ -1,4 +1,4 @@
-//! Makes a NameNode folder with many one-block files, for `scripts/bench namespace`: `fill_namenode FOLDER COUNT`.
+//! Makes a NameNode folder with many one-block files, for the benchmarks: `fill_namenode FOLDER COUNT PER_FOLDER`.
 //!
 //! It drives the NameNode's real operations, with three DataNodes that only say that they have stored each block.
 
@@ -13,13 +13,13 @@ use minidfs_namenode::{
 };
 use minidfs_protocol::{Result, Settings, credentials::Secret, ids::NodeId, messages::namenode::*, os};
 
-const FILES_PER_FOLDER: u64 = 1000;
 const FILES_PER_COMMIT: u64 = 200;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let [_, folder, count] = &std::env::args().collect::<Vec<_>>()[..] else {
-        Err("usage: fill_namenode FOLDER COUNT")?
+    let [_, folder, count, per_folder] = &std::env::args().collect::<Vec<_>>()[..] else {
+        Err("usage: fill_namenode FOLDER COUNT PER_FOLDER")?
     };
+    let per_folder: u64 = per_folder.parse()?;
     let now = Now { wall_ms: UNIX_EPOCH.elapsed()?.as_millis() as u64, uptime: Duration::ZERO };
     let user = User { name: os::login_name().into(), groups: Vec::new() };
     let mut store = SledStore::open(Path::new(folder))?;
@@ -47,7 +47,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
 
     for n in 0..count.parse()? {
-        let path = format!("/data/dir-{:04}/file-{n:07}", n / FILES_PER_FOLDER).parse()?;
+        let path = format!("/data/dir-{:04}/file-{n:07}", n / per_folder).parse()?;
         let create = Create { first_block: Some(PlacementHints::default()), ..Create::new(path, "filler") };
         let Opened { status, block } = system.execute(&create, &user, None, now)?;
         let last = block.map(|located| Block { length: 1000, ..located.block });

@@ -56,7 +56,7 @@ def last_path(files: int) -> str:
 def measure_minidfs(bench: Bench, files: int) -> tuple[float, list[float]]:
     """Its bytes of memory, and the seconds that each start took."""
     system, home, port = bench.minidfs, bench.work / f"minidfs-{files}", free_port()
-    system.run(system.binary.parent / "examples/fill_namenode", home / "master/namenode", files)
+    system.run(system.binary.parent / "examples/fill_namenode", home / "master/namenode", files, FILES_PER_FOLDER)
     words: list[Word] = [system.binary, "master", "--http-port", port, "--rpc-port", 0]
     seconds = []
     for _ in range(RESTARTS):
