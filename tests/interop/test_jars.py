@@ -232,6 +232,14 @@ def test_the_run_button_of_an_ide_with_local_paths(lab):
     assert sorted(project.rglob("*.*")) == before
 
 
+def test_a_job_on_local_paths_with_a_database_and_files_of_its_own(lab, tmp_path):
+    (tmp_path / "in.txt").write_text(THREE_LINES)
+    (tmp_path / "label.txt").write_text("lines")
+    lab.job("lab.Ledger", "-fs", "file:///", "-files", "label.txt#label", "in.txt", cwd=tmp_path)
+    assert (tmp_path / "logs/seen.txt").read_text() == "3 lines"
+    assert (tmp_path / "db/calls.txt").read_text().count("addBatch") == 3
+
+
 def test_run_uses_an_installed_hadoop_and_leaves_no_jvm(lab, tmp_path, hadoop_home):
     (tmp_path / "in.txt").write_text(THREE_LINES)
     # With an empty cache and nowhere to fetch from, the libraries can only be the installation's.

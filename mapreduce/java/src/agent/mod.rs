@@ -19,6 +19,7 @@ use minidfs_protocol::{
 };
 
 use self::watch::Watcher;
+pub use self::watch::describe_once;
 use crate::{
     runtime::{BRIDGE_JAR, Runtime, short_digest},
     wire::{Message, Received, Tag},

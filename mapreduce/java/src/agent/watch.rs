@@ -12,7 +12,7 @@ use minidfs_protocol::{
     Result, Settings,
     call::Caller,
     messages::{
-        jobs::{JobId, JobState, JobStatus, WatchJob},
+        jobs::{JobId, JobState, JobStatus, TaskLaunch, WatchJob},
         trackers::GetJobReport,
     },
     settings::engine,
@@ -73,7 +73,6 @@ impl Watcher {
         state.changes
     }
 
-    /// In the order in which `Status.java` reads it.
     pub fn describe(&self, id: JobId, out: &mut Message) -> Result<()> {
         let caller = self.files.session().caller()?;
         if !self.shared.state.lock().jobs.contains_key(&id) {
@@ -81,11 +80,24 @@ impl Watcher {
             self.follow(id, name, &Settings::default())?;
         }
         let state = self.shared.state.lock();
-        let job = &state.jobs[&id];
-        let status = job.status.as_ref().map_err(Clone::clone)?;
+        state.jobs[&id].describe(caller, out)
+    }
+}
+
+/// The job's status at this moment, for one of its reduces.
+pub fn describe_once(files: &Files, launch: &TaskLaunch, out: &mut Message) -> Result<()> {
+    let caller = files.session().caller()?;
+    let status = files.block_on(next_status(caller, launch.attempt.task.job, 0, &None));
+    Job { name: launch.spec.name.clone(), status, start_millis: 0, end_millis: 0 }.describe(caller, out)
+}
+
+impl Job {
+    /// In the order in which `Status.java` reads it.
+    fn describe(&self, caller: &Caller, out: &mut Message) -> Result<()> {
+        let status = self.status.as_ref().map_err(Clone::clone)?;
         out.fraction(status.map_progress).fraction(status.reduce_progress);
-        out.text(format!("{:?}", status.state).to_uppercase()).text(caller.user()).text(&job.name).text(caller.url());
-        out.number(job.start_millis).number(job.end_millis).text(status.diagnosis.as_deref().unwrap_or_default());
+        out.text(format!("{:?}", status.state).to_uppercase()).text(caller.user()).text(&self.name).text(caller.url());
+        out.number(self.start_millis).number(self.end_millis).text(status.diagnosis.as_deref().unwrap_or_default());
         out.list(status.failures.iter().enumerate(), |out, (index, failure)| {
             out.text(failure.attempt).text(explain_failure(failure, &status.failures[..index]).unwrap_or_default())
         });

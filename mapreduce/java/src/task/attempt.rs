@@ -7,6 +7,7 @@ use std::{
 };
 
 use minidfs_engine::Task;
+use minidfs_formats::Files;
 use minidfs_protocol::{
     Error, Result, error,
     messages::jobs::{TaskKind, TaskLaunch, TaskWork},
@@ -29,7 +30,7 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    pub fn start(launch: &TaskLaunch, task: &Arc<Task>) -> Result<Arc<Self>> {
+    pub fn start(files: &Files, launch: &TaskLaunch, task: &Arc<Task>) -> Result<Arc<Self>> {
         let (settings, id) = (&task.settings, launch.attempt);
         let mut recipe = super::recipe(&Runtime::for_task(settings)?, settings, id.task.kind)?;
         recipe.owner = launch.datanode_dir.parent().map(Path::to_owned);
@@ -58,7 +59,8 @@ impl Attempt {
                 orders.bytes(&serialized.ok_or_else(|| error!(InvalidArgument, "this split is not a Java job's"))?);
             }
             TaskWork::Commit { winners } => _ = orders.list(winners, |out, winner| out.text(winner)),
-            TaskWork::Reduce { .. } | TaskWork::Abort => {}
+            TaskWork::Reduce { .. } => crate::agent::describe_once(files, launch, &mut orders)?,
+            TaskWork::Abort => {}
         }
         let attempt =
             Self { jvm, task: task.clone(), start_micros: task.trace.micros(), first_failure: OnceLock::new() };
@@ -136,6 +138,7 @@ impl Attempt {
         self.receive(&mut done)?;
         self.take_report(&mut done)?;
         super::trace::assemble(&self.task.trace, engine_steps, &mut done, self.start_micros)?;
+        folder::hand_over(&self.jvm.folder, &self.task.settings)?;
         match Arc::into_inner(self) {
             Some(attempt) if done.number()? != 0 && folder::clear(&attempt.jvm.folder).is_ok() => {
                 attempt.jvm.give_back()

@@ -2,7 +2,7 @@
 
 use std::{env, fs, io, os::unix::fs::symlink, path::Path};
 
-use minidfs_protocol::{Context, Result, messages::jobs::TaskLaunch};
+use minidfs_protocol::{Context, Result, Settings, messages::jobs::TaskLaunch};
 
 use super::CLASS_PATH_PREFIX;
 
@@ -15,10 +15,34 @@ pub fn fill(folder: &Path, launch: &TaskLaunch) -> Result<()> {
         symlink(own.join(&file.name), folder.join(&file.name)).context(|| format!("cannot link {}", file.name))?;
     }
     // A job on local paths would run in its driver's folder on Hadoop, and may open `data/words.txt` there.
-    if let Some(drivers) = launch.spec.settings.text(DRIVERS_FOLDER).and_then(|uri| uri.strip_prefix("file:")) {
+    if let Some(drivers) = drivers_folder(&launch.spec.settings) {
         for entry in fs::read_dir(drivers).into_iter().flatten().flatten().take(MAX_DRIVERS_ENTRIES) {
             // A cached file of the same name wins.
             let _ = symlink(entry.path(), folder.join(entry.file_name()));
+        }
+    }
+    Ok(())
+}
+
+fn drivers_folder(settings: &Settings) -> Option<&Path> {
+    settings.text(DRIVERS_FOLDER)?.strip_prefix("file:").map(Path::new)
+}
+
+/// For the same reason, what such a job's task made in its folder belongs in the driver's.
+pub fn hand_over(folder: &Path, settings: &Settings) -> Result<()> {
+    let Some(drivers) = drivers_folder(settings) else { return Ok(()) };
+    copy_contents(folder, drivers).context(|| format!("cannot put the task's files in {}", drivers.display()))
+}
+
+fn copy_contents(from: &Path, to: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let (kind, target) = (entry.file_type()?, to.join(entry.file_name()));
+        if kind.is_dir() {
+            fs::create_dir_all(&target)?;
+            copy_contents(&entry.path(), &target)?;
+        } else if kind.is_file() {
+            fs::copy(entry.path(), target)?;
         }
     }
     Ok(())

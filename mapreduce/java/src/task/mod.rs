@@ -41,10 +41,10 @@ pub fn main() -> ExitCode {
         files.handle().spawn(child::report_progress(files.session().caller()?.clone(), task.clone()));
         let samples = Arc::new(Samples::default());
         let attempt = match launch.work {
-            TaskWork::Map { .. } => map(launch, task, &samples)?,
+            TaskWork::Map { .. } => map(&files, launch, task, &samples)?,
             TaskWork::Reduce { maps } => reduce(&files, launch, task, maps, &samples)?,
             TaskWork::Commit { .. } | TaskWork::Abort => {
-                let attempt = Attempt::start(launch, task)?;
+                let attempt = Attempt::start(&files, launch, task)?;
                 attempt.await_end()?;
                 attempt
             }
@@ -85,8 +85,8 @@ fn spiller(task: &Arc<Task>, combiner: Option<Combiner>, samples: &Arc<Samples>)
     Spiller::new(task, rules)
 }
 
-fn map(launch: &TaskLaunch, task: &Arc<Task>, samples: &Arc<Samples>) -> Result<Arc<Attempt>> {
-    let (attempt, mut message) = (Attempt::start(launch, task)?, Received::default());
+fn map(files: &Files, launch: &TaskLaunch, task: &Arc<Task>, samples: &Arc<Samples>) -> Result<Arc<Attempt>> {
+    let (attempt, mut message) = (Attempt::start(files, launch, task)?, Received::default());
     attempt.receive(&mut message)?;
     let (has_combiner, kind) = (message.number()? != 0, KeyKind::of(&task.settings));
     if task.reduces == 0 {
@@ -142,7 +142,7 @@ fn reduce(
     let mut gatherer = Gatherer::new(spiller(task, None, samples)?)?;
     fetch_all(files, launch, maps, &mut gatherer)?;
     gatherer.merge_into(|_, sorted| {
-        let attempt = Attempt::start(launch, task)?;
+        let attempt = Attempt::start(files, launch, task)?;
         attempt.in_both_directions(&mut || feed(&attempt, task, sorted), &mut || attempt.await_end())?;
         Ok(attempt)
     })

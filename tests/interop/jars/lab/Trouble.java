@@ -22,7 +22,7 @@ public class Trouble {
     String pid = ManagementFactory.getRuntimeMXBean().getName().split("@")[0];
     boolean hasThread = Thread.getAllStackTraces().keySet().stream().anyMatch(it -> it.getName().equals("stray"));
     boolean dirty = used || System.getProperty("left") != null || !new File("left").createNewFile() || hasThread
-        || Locale.getDefault().equals(Locale.KOREA);
+        || Locale.getDefault().equals(Locale.KOREA) || org.apache.log4j.Logger.getLogger("lab").getLevel() != null;
     context.getCounter("Trouble", "Leftovers").increment(dirty ? 1 : 0);
     context.getCounter("Trouble", "JVM " + pid).increment(1);
     used = true;
@@ -46,6 +46,8 @@ public class Trouble {
       case "litter":
         if (context.getTaskAttemptID().getTaskID().getId() == 0) {
           Locale.setDefault(Locale.KOREA);
+        } else if (context.getTaskAttemptID().getTaskID().getId() == 1) {
+          org.apache.log4j.Logger.getLogger("lab").setLevel(org.apache.log4j.Level.OFF);
         } else {
           new Timer("stray").schedule(new TimerTask() { public void run() { } }, 600_000);
         }

@@ -15,7 +15,7 @@ public final class Provider extends ClientProtocolProvider {
 
   @Override
   public ClientProtocol create(Configuration conf) {
-    if (!Agent.isAvailable() || !isInCharge()) {
+    if (!isInCharge()) {
       return null;
     }
     Class<?>[] protocol = {ClientProtocol.class};

@@ -5,6 +5,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import minidfs.bridge.JdbcDriver;
 import minidfs.bridge.task.Committing;
 import minidfs.bridge.task.KeyKind;
 import minidfs.bridge.wire.Output;
@@ -32,6 +33,7 @@ public final class Submission {
     Agent agent = Agent.get();
     agent.describeCluster().forEach(conf::set);
     conf.setUser(UserGroupInformation.getCurrentUser().getShortUserName());
+    JdbcDriver.prepare(conf);
     // The JobTracker gives the real id, but formats may ask for one before that.
     job.setJobID(new JobID("submitting", 0));
     if (Committing.usesNewApi(conf)) {

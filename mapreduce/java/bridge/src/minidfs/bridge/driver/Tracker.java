@@ -29,6 +29,8 @@ public final class Tracker implements InvocationHandler {
   private static final ThreadLocal<Boolean> IMPATIENT = ThreadLocal.withInitial(() -> false);
   private static final Map<JobID, Status> LATEST = new ConcurrentHashMap<>();
 
+  private static volatile boolean inTask;
+
   /** Whether the client is printing failed attempts, as {@code waitForCompletion(true)} does. */
   private volatile boolean showsFailures;
   private volatile long changesSeen;
@@ -36,6 +38,15 @@ public final class Tracker implements InvocationHandler {
   /** For a thread that watches many jobs, and does its own waiting. */
   public static void answerThisThreadAtOnce() {
     IMPATIENT.set(true);
+  }
+
+  /** A task has no agent. A reduce is told its job's status as it starts, when the maps' counters are complete. */
+  public static void knowOnly(JobID job, Input status) throws IOException {
+    inTask = true;
+    LATEST.clear();
+    if (status != null) {
+      LATEST.put(job, Status.read(job, status));
+    }
   }
 
   @Override
@@ -78,7 +89,7 @@ public final class Tracker implements InvocationHandler {
   }
 
   private Status awaitStatus(JobID job) throws IOException {
-    Status before = LATEST.get(job);
+    Status before = inTask ? null : LATEST.get(job);
     if (before != null && !before.isJobComplete() && !IMPATIENT.get()) {
       changesSeen = Agent.get().awaitChange(changesSeen);
     }
@@ -96,6 +107,13 @@ public final class Tracker implements InvocationHandler {
   }
 
   static Status fetch(JobID job) throws IOException {
+    if (inTask) {
+      Status known = LATEST.get(job);
+      if (known == null) {
+        throw new IOException("among tasks, only a reduce can ask about a job, and only about its own");
+      }
+      return known;
+    }
     Status status = Status.read(job, Agent.get().call(Tag.STATUS, new Output().text(job.toString())));
     LATEST.put(job, status);
     return status;

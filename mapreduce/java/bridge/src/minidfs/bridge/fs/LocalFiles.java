@@ -6,7 +6,11 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.attribute.PosixFileAttributes;
 import java.nio.file.attribute.PosixFilePermission;
+import java.util.Collections;
 import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import minidfs.bridge.Bridge;
 import org.apache.hadoop.fs.FileStatus;
@@ -29,7 +33,28 @@ public final class LocalFiles extends LocalFileSystem {
     super(new Raw());
   }
 
+  /** In a task on local paths, a relative path is in the driver's folder. These names, the cached files, are not. */
+  public void keepInTaskFolder(List<String> names) {
+    Raw raw = (Raw) getRawFileSystem();
+    Map<String, String> moved = new HashMap<>();
+    names.forEach(name -> moved.put(raw.pathToFile(new Path(name)).getPath(), new File(name).getAbsolutePath()));
+    raw.moved = moved;
+  }
+
   private static final class Raw extends RawLocalFileSystem {
+    private volatile Map<String, String> moved = Collections.emptyMap();
+
+    @Override
+    public File pathToFile(Path path) {
+      File file = super.pathToFile(path);
+      for (Map.Entry<String, String> entry : moved.entrySet()) {
+        if (file.toPath().startsWith(entry.getKey())) {
+          return new File(entry.getValue() + file.getPath().substring(entry.getKey().length()));
+        }
+      }
+      return file;
+    }
+
     @Override
     public void setPermission(Path path, FsPermission permission) throws IOException {
       Set<PosixFilePermission> bits = EnumSet.noneOf(PosixFilePermission.class);

@@ -2,14 +2,17 @@ package minidfs.bridge.task;
 
 import java.io.File;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import minidfs.bridge.JdbcDriver;
+import minidfs.bridge.fs.LocalFiles;
 import minidfs.bridge.wire.Channel;
 import minidfs.bridge.wire.Input;
 import org.apache.hadoop.fs.FileSystem;
-import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapreduce.MRJobConfig;
 import org.apache.hadoop.mapreduce.TaskAttemptContext;
@@ -34,6 +37,7 @@ public final class Attempt {
   final TaskAttemptContext context;
   private final Channel channel;
   private final TaskAttemptID id;
+  private final List<String> cached = new ArrayList<>();
   private final Tally written = new Tally();
 
   /** Takes the records of a mapper, a combiner or a reducer. */
@@ -66,9 +70,11 @@ public final class Attempt {
     conf.set("mapreduce.cluster.local.dir", scratch.getPath());
     locateCache(CACHED_FILES, "mapreduce.job.cache.local.files");
     locateCache(CACHED_ARCHIVES, "mapreduce.job.cache.local.archives");
+    JdbcDriver.prepare(conf);
     FileSystem files = FileSystem.get(conf);
-    if (!(files instanceof LocalFileSystem)) {
-      files.setWorkingDirectory(conf.getWorkingDirectory());
+    files.setWorkingDirectory(conf.getWorkingDirectory());
+    if (files instanceof LocalFiles) {
+      ((LocalFiles) files).keepInTaskFolder(cached);
     }
     committing = new Committing(conf, id, reporter);
     context = committing.context;
@@ -76,8 +82,9 @@ public final class Attempt {
 
   private void locateCache(String namesKey, String pathsKey) {
     if (settings.containsKey(namesKey)) {
-      conf.setStrings(pathsKey, Arrays.stream(settings.get(namesKey).split("/"))
-          .map(name -> new File(name).getAbsolutePath()).toArray(String[]::new));
+      List<String> names = Arrays.asList(settings.get(namesKey).split("/"));
+      cached.addAll(names);
+      conf.setStrings(pathsKey, names.stream().map(name -> new File(name).getAbsolutePath()).toArray(String[]::new));
     }
   }
 

@@ -24,6 +24,8 @@ import org.apache.hadoop.io.WritableName;
 import org.apache.hadoop.mapreduce.FileSystemCounter;
 import org.apache.hadoop.mapreduce.TaskCounter;
 import org.apache.hadoop.util.ReflectionUtils;
+import org.apache.log4j.LogManager;
+import org.apache.log4j.Logger;
 
 /**
  * Keeps one attempt from showing in the next.
@@ -50,12 +52,25 @@ final class Isolation {
   }
 
   private static List<Object> sharedState() {
-    org.apache.log4j.Logger root = org.apache.log4j.Logger.getRootLogger();
     return Arrays.asList(System.in, System.out, System.err, Locale.getDefault(), TimeZone.getDefault().getID(),
-        Thread.getDefaultUncaughtExceptionHandler(), root.getLevel(),
-        Collections.list((Enumeration<?>) root.getAllAppenders()),
+        Thread.getDefaultUncaughtExceptionHandler(), logSettings(),
         new ArrayList<>((List<?>) fieldOf(Configuration.class, "defaultResources")),
         new HashMap<>(mapIn(WritableName.class, "NAME_TO_CLASS")));
+  }
+
+  /** Of each logger that has any of its own. */
+  private static Map<String, Object> logSettings() {
+    List<Object> loggers = new ArrayList<>(Collections.list((Enumeration<?>) LogManager.getCurrentLoggers()));
+    loggers.add(LogManager.getRootLogger());
+    Map<String, Object> settings = new HashMap<>();
+    for (Object each : loggers) {
+      Logger logger = (Logger) each;
+      List<?> appenders = Collections.list((Enumeration<?>) logger.getAllAppenders());
+      if (logger.getLevel() != null || !appenders.isEmpty() || !logger.getAdditivity()) {
+        settings.put(logger.getName(), Arrays.asList(logger.getLevel(), appenders, logger.getAdditivity()));
+      }
+    }
+    return settings;
   }
 
   /** Says whether this JVM is fit for another attempt. */

@@ -6,8 +6,10 @@ import java.io.IOException;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import minidfs.bridge.Failures;
+import minidfs.bridge.JdbcDriver;
 import minidfs.bridge.UserLoader;
 import minidfs.bridge.driver.Rehearsal;
+import minidfs.bridge.driver.Tracker;
 import minidfs.bridge.wire.Channel;
 import minidfs.bridge.wire.Input;
 import minidfs.bridge.wire.Output;
@@ -62,10 +64,12 @@ public final class TaskServer {
     File scratch = new File(orders.text());
     loader = new UserLoader(orders.texts().stream().map(File::new).collect(Collectors.toList()), scratch);
     Thread.currentThread().setContextClassLoader(loader);
+    JdbcDriver.loadDeclared(loader);
     JobConf conf = new JobConf(defaults);
     conf.setClassLoader(loader);
     Attempt attempt = new Attempt(id, conf, orders.pairs(), scratch, channel);
     setRunning(attempt);
+    Tracker.knowOnly(id.getJobID(), kind.equals("Reduce") ? orders : null);
 
     Thread combiner = null;
     if (kind.equals("Commit")) {
