@@ -211,3 +211,13 @@ fn a_mistyped_command_gets_a_suggestion_and_every_command_has_help() {
         _minidfs minidfs -getm minidfs; echo $COMPREPLY";
     assert_eq!(Ran::of(cluster.program("bash").arg(cluster.write_local("script", script))).stdout, "-getmerge\n");
 }
+
+#[test]
+fn a_pipe_in_a_folder_is_named_and_the_rest_is_copied() {
+    let cluster = Cluster::start();
+    std::fs::create_dir(cluster.local("folder")).unwrap();
+    cluster.write_local("folder/z", "kept");
+    nix::unistd::mkfifo(&cluster.local("folder/pipe"), nix::sys::stat::Mode::S_IRWXU).unwrap();
+    assert!(cluster.fails(&["-put", "folder", "/"]).contains("folder/pipe': is a pipe"));
+    assert_eq!(cluster.cat("/folder/*"), b"kept");
+}

@@ -111,6 +111,7 @@ impl Plan {
             Some(_) => return Err(path_error(&target.shown, NOT_A_DIRECTORY)),
         };
         let pair = |child: Entry| {
+            shell.check(refuse_pipe(&child))?;
             let mut place = shell.check(target.child(child.path().name()))?;
             let found = there.binary_search_by(|status| status.path.cmp(&place.path));
             place.status = found.ok().map(|index| there[index].clone());
@@ -118,6 +119,16 @@ impl Plan {
         };
         Ok(source.children().await?.into_iter().filter_map(pair).collect())
     }
+}
+
+/// A pipe that is named as an operand has a writer. One that merely lies in a folder would be waited on for ever.
+fn refuse_pipe(child: &Entry) -> Result<()> {
+    let may_be_one = child.path().is_local() && child.status.length == 0;
+    if may_be_one && Path::new(child.path().as_str()).metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
+    {
+        return Err(child.error("is a pipe, a socket or a device, and is left out"));
+    }
+    Ok(())
 }
 
 /// A local link to a folder is followed, unless that would go round in a circle or empty a folder that lies elsewhere.

@@ -3,14 +3,14 @@
 use super::*;
 
 #[test]
-fn a_small_job_starts_at_once_and_commits_its_reduce() {
+fn a_small_job_starts_at_once_and_commits_its_winners() {
     let mut story = Story::with_workers(4);
     let job = story.submit(&[&[2]], 1, &[]);
-    let reduce = story.the(job, TaskKind::Reduce);
-    assert_eq!(story.running[&story.the(job, TaskKind::Map)], worker(2));
+    let (map, reduce) = (story.the(job, TaskKind::Map), story.the(job, TaskKind::Reduce));
+    assert_eq!(story.running[&map], worker(2));
     let status = story.finish(job).status.clone();
     assert_eq!((status.state, status.counters.value(Counter::DataLocalMaps)), (JobState::Succeeded, 1));
-    assert_eq!((story.committed, story.now), (vec![reduce], Time::ZERO));
+    assert_eq!((story.committed, story.now), (vec![map, reduce], Time::ZERO));
 }
 
 #[test]
