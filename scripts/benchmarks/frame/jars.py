@@ -23,7 +23,7 @@ def examples_jar() -> Path:
 
 def settle() -> None:
     """Waits until the next driver's JVM has warmed up, as it does while a user types the next command."""
-    for _ in range(40):
+    for _ in range(16):
         before = busy_seconds()
         time.sleep(0.25)
         if busy_seconds() - before < 0.08:

@@ -61,6 +61,8 @@ impl Recipe {
         let ours = [
             // One task uses one core, and this collector has no threads to compete with the others.
             (!chooses_collector, "-XX:+UseSerialGC"),
+            // A driver computes little, and is ready sooner without the optimising compiler.
+            (role == Role::Driver, "-XX:TieredStopAtLevel=1"),
             (true, "-Xms64m"),
             (true, "-Dfile.encoding=UTF-8"),
             (true, "-Dlog4j.configuration=minidfs/log4j.properties"),

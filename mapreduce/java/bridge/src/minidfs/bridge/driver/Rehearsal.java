@@ -2,11 +2,15 @@ package minidfs.bridge.driver;
 
 import java.io.File;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.List;
 import java.util.concurrent.Callable;
 import minidfs.bridge.Bridge;
 import minidfs.bridge.CounterNames;
+import minidfs.bridge.Main;
+import minidfs.bridge.UserLoader;
 import minidfs.bridge.task.Committing;
 import minidfs.bridge.wire.Input;
 import minidfs.bridge.wire.Output;
@@ -38,7 +42,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class Rehearsal {
   /** Enough for the XML parser, which every new Configuration runs, to be compiled. */
-  private static final int ROUNDS = 6;
+  private static final int ROUNDS = 12;
 
   private Rehearsal() { }
 
@@ -46,6 +50,19 @@ public final class Rehearsal {
   static void ofDriver(String cluster) {
     quietly(cluster, () -> {
       Agent.set(new Agent(null, Collections.emptyList()));
+      List<File> jars = new ArrayList<>();
+      jars.add(new File(System.getProperty("java.class.path").split(File.pathSeparator)[0]));
+      try (UserLoader loader = new UserLoader(jars, null)) {
+        new MainClass(jars.get(0).getPath(), loader).take(new ArrayList<>(Arrays.asList(Main.class.getName())));
+      }
+      new org.apache.log4j.PatternLayout("%d{ISO8601} %p %c{2}: %m%n").format(new org.apache.log4j.spi.LoggingEvent(
+          "", org.apache.log4j.Logger.getRootLogger(), org.apache.log4j.Level.INFO, "", null));
+      for (String name : Arrays.asList("minidfs.bridge.driver.Status", "minidfs.bridge.JdbcDriver",
+          "org.apache.hadoop.mapreduce.TaskCompletionEvent", "org.apache.hadoop.mapred.JobClient",
+          "org.apache.hadoop.hdfs.protocol.proto.ClientNamenodeProtocolProtos$MkdirsRequestProto",
+          "org.apache.hadoop.hdfs.protocol.proto.ClientNamenodeProtocolProtos$MkdirsResponseProto")) {
+        Class.forName(name);
+      }
       for (int round = 0; round < ROUNDS; round++) {
         Job job = sampleJob(cluster);
         new GenericOptionsParser(job.getConfiguration(), new String[] {"-D", "a=b", "in"});
@@ -94,6 +111,7 @@ public final class Rehearsal {
     FileSystem files = FileSystem.get(conf);
     files.exists(FileOutputFormat.getOutputPath(job));
     files.listLocatedStatus(new Path("/")).hasNext();
+    files.globStatus(new Path("/"));
     return job;
   }
 
