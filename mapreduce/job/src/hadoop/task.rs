@@ -40,7 +40,8 @@ pub fn run_task(load: impl FnOnce(&Settings) -> minidfs_protocol::Result<Job>) -
     let Orders { settings, reduces, inputs } = serde_json::from_slice(&hex::decode(variable(ORDERS_VARIABLE)?)?)?;
     let out = take_standard_output()?;
     let job = load(&settings)?;
-    let attempt: AttemptId = variable("mapreduce_task_attempt_id")?.parse()?;
+    // Hadoop's local runner says `attempt_local123_…`.
+    let attempt: AttemptId = variable("mapreduce_task_attempt_id")?.replace("_local", "_").parse()?;
     let (scratch, separator) = (tempfile::tempdir_in(".")?, settings.get(formats::OUTPUT_SEPARATOR)?);
     let task = Arc::new(Task::new(attempt, settings, reduces, Some(scratch.path().to_owned())));
     let create = |output: &str, _: &str, _| match output {
