@@ -120,7 +120,9 @@ impl BlockManager {
 
     pub(super) fn replica_reported(&mut self, node: NodeIndex, replica: Block, state: ReplicaState) {
         let id = replica.id;
-        if self.nodes[node].will_delete(id, replica.stamp) {
+        // A writer states its own stamp. No NameNode handed out one this large, and following it would overflow ours.
+        let is_absurd = replica.stamp.0 >= 1 << 62;
+        if is_absurd || self.nodes[node].will_delete(id, replica.stamp) {
             return;
         }
         self.nodes[node].end_deletion(id);

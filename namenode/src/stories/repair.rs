@@ -139,3 +139,13 @@ fn the_balancer_fills_new_nodes() {
     assert!(sim.call(Balance { threshold_percent: 2.0 }).balanced);
     assert!(sim.nodes.values().all(|node| (38..=42).contains(&node.replicas.len())) && sim.replica_count() == 160);
 }
+
+#[test]
+fn a_replica_with_an_absurd_stamp_does_not_use_up_the_stamps() {
+    let mut sim = Sim::with_datanodes(3);
+    sim.write("/a", 5);
+    let absurd = Block { stamp: minidfs_protocol::ids::GenerationStamp(u64::MAX), ..sim.first_block("/a") };
+    sim.report(&"n0".into(), vec![(absurd, ReplicaState::Finalized)], vec![]);
+    sim.write("/b", 5);
+    assert!(sim.first_block("/b").stamp.0 < 2000);
+}

@@ -131,8 +131,9 @@ impl Decoder {
         Self { admitted, greeted: false, user: None }
     }
 
-    pub fn knows_user(&self) -> bool {
-        self.user.is_some()
+    /// Only such a client may idle, or send long frames.
+    pub fn is_established(&self) -> bool {
+        self.admitted && self.user.is_some()
     }
 
     /// Takes the next whole thing from `input`, if there is one. What the protocol itself has to say goes to `output`,
@@ -161,7 +162,7 @@ impl Decoder {
             return Ok(None);
         };
         // Until it has said who it is, a client has nothing long to say.
-        let limit = if self.knows_user() { MAX_FRAME_BYTES } else { 64 << 10 };
+        let limit = if self.is_established() { MAX_FRAME_BYTES } else { 64 << 10 };
         if length > limit {
             bail!(Io, "a frame of {length} bytes is above the limit of {limit}");
         } else if input.len() < 4 + length {
@@ -171,7 +172,7 @@ impl Decoder {
         let mut frame = input.split_to(length).freeze();
         let header: CallHeader = take_message(&mut frame)?;
         match (header.call_id, &self.user) {
-            (PING_CALL, Some(_)) => {}
+            (PING_CALL, Some(_)) if self.admitted => {}
             // A client that holds a token offers SASL. Success at once tells it that none is needed.
             (SASL_CALL, None) => ReplyTo(header).write(Ok(Sasl { state: SASL_SUCCESS }.encode_to_vec()), output),
             (CONTEXT_CALL, None) => {
@@ -179,7 +180,7 @@ impl Decoder {
                 self.user = Some(context.user.and_then(|user| user.effective).unwrap_or_default().into());
             }
             // The refusal waits for the first call, since only then is the client listening.
-            (0.., Some(_)) if !self.admitted => bail!(
+            (PING_CALL | 0.., Some(_)) if !self.admitted => bail!(
                 PermissionDenied,
                 "this cluster serves only the user who started it; start it with --trust and this client's network"
             ),

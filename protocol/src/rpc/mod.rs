@@ -31,6 +31,8 @@ pub const MAGIC: &[u8; 4] = b"hrpc";
 /// With so many calls under way, or so many bytes of them, a connection is not read until some are answered.
 const MOST_CALLS: usize = 1024;
 const MOST_CALL_BYTES: usize = 16 << 20;
+/// Nested messages take far more memory decoded than sent. Only a concat, which is plain strings, needs more.
+const MOST_BODY_BYTES: usize = 256 << 10;
 /// Replies that are ready go out together, up to about this many bytes.
 const BATCH_BYTES: usize = 256 << 10;
 /// How long a client may stall in the middle of a frame, or leave its replies unread.
@@ -46,6 +48,9 @@ pub struct Request {
 
 impl Request {
     pub fn decode<M: prost::Message + Default>(&self) -> Result<M> {
+        if self.body.len() > MOST_BODY_BYTES && self.method != "concat" {
+            return Err(error!(InvalidArgument, "a call of {} may have {MOST_BODY_BYTES} bytes at most", self.method));
+        }
         M::decode(self.body.clone()).map_err(|cause| error!(InvalidArgument, "malformed {}: {cause}", self.method))
     }
 
@@ -81,11 +86,12 @@ pub async fn serve<F: Future<Output = Result<Vec<u8>>>>(
         let fits = |count, bytes| count < MOST_CALLS && bytes < MOST_CALL_BYTES;
         let mut has_room = fits(calls.len(), call_bytes);
         while has_room && output.len() < BATCH_BYTES {
+            let unread = input.len();
             match decoder.next(&mut input, &mut output) {
                 Ok(None) => break,
                 Ok(Some(Event::Handled)) => {}
                 Ok(Some(Event::Call(reply_to, request))) => {
-                    let size = request.body.len();
+                    let size = unread - input.len();
                     call_bytes += size;
                     calls.push(handler(request).map(move |outcome| (reply_to, outcome, size)));
                     has_room = fits(calls.len(), call_bytes);
@@ -98,7 +104,7 @@ pub async fn serve<F: Future<Output = Result<Vec<u8>>>>(
         }
         let mut finished: Option<(ReplyTo, Result<Vec<u8>>, usize)> = None;
         if output.is_empty() {
-            let may_idle = input.is_empty() && decoder.knows_user();
+            let may_idle = input.is_empty() && decoder.is_established();
             input.reserve(4096);
             tokio::select! {
                 biased;

@@ -69,6 +69,8 @@ async fn an_offer_of_sasl_is_waved_through() {
 async fn a_refusal_says_why_and_ends_the_connection() {
     for (admitted, bytes, why) in [
         (false, [greeting(), call(0, "who")].concat(), "--trust"),
+        (false, [greeting(), frame(PING_CALL, &[])].concat(), "--trust"),
+        (false, [greeting(), (1u32 << 20).to_be_bytes().into()].concat(), "above the limit"),
         (true, b"GET / HTTP/1.1\r\n\r\n".to_vec(), "Hadoop RPC"),
         (true, b"hrpc\x04\0\0".to_vec(), "version 4"),
         (true, [greeting(), vec![0xff; 4]].concat(), "above the limit"),
@@ -105,4 +107,16 @@ fn damaged_streams_never_panic_and_whole_ones_survive_any_cutting() {
         assert!(damage > 0 || (outcome.is_ok() && calls == 2));
         assert!(input.capacity() < 4096, "memory follows what has arrived, not what is announced");
     }
+}
+
+#[test]
+fn only_a_concat_may_be_large() {
+    // One unknown field of 512 KiB, which the empty message skips.
+    let body = Bytes::from([&[0x0a, 0x80, 0x80, 0x20][..], &[0; 512 << 10]].concat());
+    let decode = |method: &str| {
+        let (user, protocol, method) = ("alice".into(), String::new(), method.to_owned());
+        Request { user, id: None, protocol, method, body: body.clone() }.decode::<()>()
+    };
+    assert_eq!(decode("concat"), Ok(()));
+    assert!(decode("reportBadBlocks").unwrap_err().message.contains("at most"));
 }
