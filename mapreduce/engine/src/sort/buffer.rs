@@ -85,12 +85,10 @@ impl SortBuffer {
             offset = place.end;
         }
         index.sort_unstable();
-        for tied in ties(&mut index) {
-            match order {
-                KeyOrder::Bytes => break_tie(&records, tied, PREFIX_BYTES),
-                KeyOrder::Custom(_) => sort_by_whole_keys(&records, tied, order),
-            }
-        }
+        for_each_tie(&records, &mut index, |tied| match order {
+            KeyOrder::Bytes => break_tie(&records, tied, PREFIX_BYTES),
+            KeyOrder::Custom(_) => sort_by_whole_keys(&records, tied, order),
+        });
         Ok(SortedBuffer { records, index })
     }
 }
@@ -108,8 +106,19 @@ fn prefetch_record(records: &[u8], entry: Option<&u128>) {
     }
 }
 
-fn ties(entries: &mut [u128]) -> impl Iterator<Item = &mut [u128]> {
-    entries.chunk_by_mut(|a, b| a >> OFFSET_BITS == b >> OFFSET_BITS).filter(|tied| tied.len() > 1)
+/// Hands over each run of entries that differ only in their offsets. Settling one means looking at its records, so
+/// those of the next few entries are fetched meanwhile.
+fn for_each_tie(records: &[u8], entries: &mut [u128], mut settle: impl FnMut(&mut [u128])) {
+    let (mut start, mut prefetched) = (0, 0);
+    while let Some(&first) = entries.get(start) {
+        let length = entries[start..].iter().take_while(|&&entry| entry >> OFFSET_BITS == first >> OFFSET_BITS).count();
+        if length > 1 {
+            (prefetched.max(start)..start + PREFETCH_AHEAD).for_each(|at| prefetch_record(records, entries.get(at)));
+            prefetched = start + PREFETCH_AHEAD;
+            settle(&mut entries[start..start + length]);
+        }
+        start += length;
+    }
 }
 
 /// Sorts entries whose keys agree on their first `depth` bytes.
@@ -129,9 +138,7 @@ fn break_tie(records: &[u8], tied: &mut [u128], depth: usize) {
         *entry = *entry & PARTITION_AND_OFFSET | prefix << OFFSET_BITS;
     }
     tied.sort_unstable();
-    for still_tied in ties(tied) {
-        break_tie(records, still_tied, depth + PREFIX_BYTES);
-    }
+    for_each_tie(records, tied, |still_tied| break_tie(records, still_tied, depth + PREFIX_BYTES));
 }
 
 fn sort_by_whole_keys(records: &[u8], tied: &mut [u128], order: &KeyOrder) {
