@@ -74,7 +74,7 @@ fn run(jar: Option<&Path>, args: &[String], files: &Files) -> Result<ExitCode> {
     let mut agent = Agent::new(files.clone(), runtime, false);
     agent::serve(&jvm.second.from_jvm, &jvm.second.to_jvm, |tag, request| agent.answer(tag, request));
     let status = jvm.exit_status().ok_or_else(|| error!(Io, "the driver's JVM was killed"))?;
-    drop(jvm);
+    jvm.discard();
 
     if files.session().caller().is_ok() {
         drivers.retire_others()?;

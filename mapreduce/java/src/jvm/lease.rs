@@ -71,6 +71,13 @@ impl Lease {
         Ok(self.keeper.write_all(&[0])?)
     }
 
+    /// For a JVM that has ended. Its keeper removes the slot too, but until then the pool would take it for a spare.
+    pub fn discard(self) {
+        if let Some(slot) = self.folder.parent() {
+            let _ = std::fs::remove_dir_all(slot);
+        }
+    }
+
     /// Any thread that is reading from the JVM or writing to it then fails.
     pub fn kill(&self) {
         let _ = self.keeper.shutdown(Shutdown::Write);
