@@ -18,7 +18,7 @@ use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg};
 
 use super::{
     keeper::readable,
-    pool::{SOCKET, WORK},
+    pool::{LOCK, SOCKET, WORK},
 };
 
 const RELAY_BYTES: usize = 64 << 10;
@@ -71,11 +71,9 @@ impl Lease {
         Ok(self.keeper.write_all(&[0])?)
     }
 
-    /// For a JVM that has ended. Its keeper removes the slot too, but until then the pool would take it for a spare.
+    /// For a JVM that has ended. Until its keeper has tidied up, the pool would take a slot with a lock for a spare.
     pub fn discard(self) {
-        if let Some(slot) = self.folder.parent() {
-            let _ = std::fs::remove_dir_all(slot);
-        }
+        let _ = std::fs::remove_file(self.folder.with_file_name(LOCK));
     }
 
     /// Any thread that is reading from the JVM or writing to it then fails.

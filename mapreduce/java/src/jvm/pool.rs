@@ -36,7 +36,7 @@ use crate::runtime::short_digest;
 
 pub const SOCKET: &str = "socket";
 pub const WORK: &str = "work";
-const LOCK: &str = "lock";
+pub const LOCK: &str = "lock";
 /// With a busy JVM on every core, waiting for one is quicker than starting another. But they may all be asleep, so a
 /// task waits only this long for each JVM that there is beyond the cores.
 const PATIENCE: Duration = Duration::from_secs(3);
