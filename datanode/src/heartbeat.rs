@@ -6,13 +6,14 @@
 use std::{
     convert::Infallible,
     sync::{Arc, atomic::Ordering},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use minidfs_protocol::{
     ErrorKind, Result, bail,
     messages::namenode::{DataNodeCommand, Heartbeat, Register, StorageReport},
 };
+use tokio::time::Instant;
 
 use crate::{Node, commands, reports, store::Identity};
 
@@ -47,6 +48,7 @@ impl Member<'_> {
                 Ok(session) => {
                     let began = Instant::now();
                     let Err(error) = tokio::select! {
+                        biased;
                         ended = self.beat(session) => ended,
                         ended = reports::send_all(node, session) => ended,
                     };

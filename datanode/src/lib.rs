@@ -12,15 +12,18 @@ mod peers;
 mod reports;
 mod scanner;
 mod server;
+mod simulated;
 mod store;
 
 use std::{
+    convert::Infallible,
     net::SocketAddr,
     path::PathBuf,
     sync::{Arc, atomic::AtomicU32},
     time::Duration,
 };
 
+pub use disk::memory::MemoryDisk;
 use minidfs_protocol::{
     Error, ErrorKind, Result, Settings,
     call::{Call, Caller},
@@ -29,6 +32,7 @@ use minidfs_protocol::{
     ids::{NodeId, RackId},
     messages::namenode::{Block, DataNodeInfo, ReportBadBlock},
     settings::storage,
+    simulated::{host, inherit},
 };
 use tokio::{net::TcpListener, runtime::Handle};
 use tokio_util::sync::CancellationToken;
@@ -82,6 +86,14 @@ impl DataNode {
 
     /// Serves until `shutdown`. It waits for a master that is away, and fails if the master refuses it.
     pub async fn run(self, listener: TcpListener, gate: Gate, shutdown: CancellationToken) -> Result<()> {
+        self.run_with(async move |node: &Arc<Node>| server::accept(node, listener, gate).await, shutdown).await
+    }
+
+    async fn run_with(
+        self,
+        accept: impl AsyncFnOnce(&Arc<Node>) -> Infallible,
+        shutdown: CancellationToken,
+    ) -> Result<()> {
         let DataNodeConfig { id, rack, host_name, address, http_port, master, secret, settings, .. } = self.config;
         let node = Arc::new(Node {
             info: DataNodeInfo { id, rack, host_name, address, ipc_port: address.port(), http_port },
@@ -101,8 +113,9 @@ impl DataNode {
         let _stop_transfers = node.shutdown.clone().drop_guard();
         let scanner = Scanner::new(&settings)?;
         tokio::select! {
+            biased;
             outcome = heartbeat::stay_in_cluster(&node) => outcome,
-            never = server::accept(&node, listener, gate) => match never {},
+            never = accept(&node) => match never {},
             never = scanner.run(&node) => match never {},
         }
     }
@@ -112,12 +125,15 @@ impl Node {
     /// Calls the master, from any thread.
     async fn call<C: Call>(&self, message: C) -> Result<C::Reply> {
         let master = self.master.clone();
-        let call = self.runtime.spawn(async move { master.call(&message).await });
+        let call = self.runtime.spawn(inherit(async move { master.call(&message).await }));
         call.await.unwrap_or_else(|_| Err(stopping()))
     }
 
     /// Works on the store without holding up the runtime's other tasks.
     async fn on_disk<T: Send + 'static>(&self, work: impl FnOnce(&Arc<Store>) -> T + Send + 'static) -> Result<T> {
+        if host().is_some() {
+            return Ok(work(&self.store));
+        }
         let store = self.store.clone();
         self.runtime.spawn_blocking(move || work(&store)).await.map_err(|_| stopping())
     }
@@ -128,7 +144,7 @@ impl Node {
         if let Err(error @ Error { kind: ErrorKind::Corrupt, .. }) = &outcome {
             tracing::warn!("the replica of {} is damaged: {error}", block.id);
             let (master, report) = (self.master.clone(), ReportBadBlock { block, node: self.info.id.clone() });
-            self.runtime.spawn(async move { master.call(&report).await });
+            self.runtime.spawn(inherit(async move { master.call(&report).await }));
         }
         outcome
     }

@@ -8,8 +8,9 @@ use minidfs_protocol::{
     Result, Settings,
     messages::namenode::{Block, ReplicaState},
     settings::storage,
+    simulated,
 };
-use rand::seq::SliceRandom;
+use rand::{SeedableRng, rngs::SmallRng, seq::SliceRandom};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::{Node, links::Link};
@@ -39,7 +40,7 @@ impl Scanner {
             let began = Instant::now();
             let mut replicas = node.on_disk(|store| store.report_all()).await.unwrap_or_default();
             // In a fixed order, a DataNode that is often restarted would never reach the last ones.
-            replicas.shuffle(&mut rand::rng());
+            replicas.shuffle(&mut SmallRng::seed_from_u64(simulated::random()));
             for (block, _) in replicas.into_iter().filter(|(_, state)| *state == ReplicaState::Finalized) {
                 let _ = node.watch_for_damage(block, scan(node, block, pace).await);
             }

@@ -12,6 +12,7 @@ mod path;
 #[cfg(feature = "server")]
 pub mod rpc;
 pub mod settings;
+pub mod simulated;
 pub mod transfer;
 
 pub use error::{Context, Error, ErrorKind, Result};

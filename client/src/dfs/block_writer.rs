@@ -4,7 +4,7 @@
 //! survivors, and sends again what was not acknowledged. The failed node's replica keeps the old stamp, so if that
 //! node returns, nobody mistakes its part of the block for the whole. The NameNode makes up the missing replica later.
 
-use std::{collections::VecDeque, time::Instant};
+use std::collections::VecDeque;
 
 use bytes::Bytes;
 use minidfs_protocol::{
@@ -16,6 +16,7 @@ use minidfs_protocol::{
         wire::{self, Stage},
     },
 };
+use tokio::time::Instant;
 
 use super::streamer::Destination;
 

@@ -1,13 +1,11 @@
 //! Connections to DataNodes that are kept between reads. Without them, reading many small files would spend most of
 //! its time connecting, and would use up the host's ports.
 
-use std::{
-    net::SocketAddr,
-    time::{Duration, Instant},
-};
+use std::{net::SocketAddr, time::Duration};
 
 use minidfs_protocol::transfer::Connection;
 use parking_lot::Mutex;
+use tokio::time::Instant;
 
 const MOST_CONNECTIONS: usize = 64;
 /// Well within the time after which a DataNode hangs up.

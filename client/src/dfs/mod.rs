@@ -29,6 +29,7 @@ use minidfs_protocol::{
     ids::{NodeId, RackId},
     messages::namenode::{Append, Create, DataNodeInfo, FILE_MODE, GetClusterReport, PlacementHints},
     settings::storage::{self, CombineMode},
+    simulated,
     transfer::Checksum,
 };
 pub use reader::FileReader;
@@ -200,5 +201,5 @@ impl Client {
 
 /// Each writer has a lease of its own, so that one which is dropped lets go of its file while the others go on.
 pub fn new_writer_name() -> String {
-    format!("minidfs_{}_{:016x}", std::process::id(), rand::random::<u64>())
+    format!("minidfs_{}_{:016x}", std::process::id(), simulated::random())
 }

@@ -1,7 +1,7 @@
 //! The background half of a writer. It cuts the stream of bytes into blocks, asks the NameNode for each, and keeps
 //! the lease and the pipeline alive while the caller has nothing to write.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::Bytes;
 use minidfs_protocol::{
@@ -11,7 +11,10 @@ use minidfs_protocol::{
         AddBlock, Block, Complete, Fsync, LEASE_RENEWAL_INTERVAL, LocatedBlock, OpenFile, Opened, RenewLease,
     },
 };
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::Instant,
+};
 
 use super::{Client, block_writer::BlockWriter};
 
@@ -82,6 +85,7 @@ impl Streamer {
             }
         };
         tokio::select! {
+            biased;
             outcome = self.obey(orders) => outcome,
             never = keep_lease => never,
         }

@@ -8,6 +8,7 @@ use bytes::{Bytes, BytesMut};
 use minidfs_protocol::{
     Error, Result, error,
     messages::namenode::{FileStatus, Opened},
+    simulated,
     transfer::PACKET_BYTES,
 };
 use tokio::{
@@ -37,7 +38,7 @@ impl FileWriter {
     pub(super) fn start(client: Client, name: String, opened: Opened) -> Self {
         let (orders, queue) = mpsc::channel(QUEUED_ORDERS);
         let status = opened.status.clone();
-        let streamer = Ok(tokio::spawn(Streamer::new(client, name, opened).run(queue)));
+        let streamer = Ok(tokio::spawn(simulated::inherit(Streamer::new(client, name, opened).run(queue))));
         Self { length: status.length, status, buffer: BytesMut::new(), orders, streamer }
     }
 

@@ -3,7 +3,6 @@
 //!
 //! The rules: a file's bytes are safe after [`DiskFile::sync`], and its name after [`Disk::sync_folder`].
 
-#[cfg(test)]
 pub mod memory;
 
 use std::{

@@ -23,6 +23,7 @@ use minidfs_protocol::{
     ErrorKind, Result, error,
     gate::Gate,
     messages::namenode::Block,
+    simulated,
     transfer::{
         BlockAccess, BlockToken, Connection, Operation,
         wire::{self, Response, Stage},
@@ -40,7 +41,7 @@ const MAX_CONNECTIONS: usize = 4096;
 /// How long a connection may wait before its next operation. Hadoop's clients keep an idle one for 3 seconds.
 const OPERATION_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a client may pause within an operation. Writers send an empty packet far more often.
-const CLIENT_TIMEOUT: Duration = Duration::from_mins(8);
+pub const CLIENT_TIMEOUT: Duration = Duration::from_mins(8);
 
 pub async fn accept(node: &Arc<Node>, listener: TcpListener, gate: Gate) -> Infallible {
     let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
@@ -67,6 +68,9 @@ pub async fn accept(node: &Arc<Node>, listener: TcpListener, gate: Gate) -> Infa
 
 /// Runs work that both waits for sockets and blocks on the disk, until it ends or the DataNode stops.
 pub fn on_own_thread(node: &Node, work: impl AsyncFnOnce() + Send + 'static) {
+    if simulated::host().is_some() {
+        return drop(tokio::task::spawn_local(simulated::inherit(async move { work().await })));
+    }
     let shutdown = node.shutdown.clone();
     let started = std::thread::Builder::new().name("transfer".to_owned()).spawn(move || {
         match tokio::runtime::Builder::new_current_thread().enable_all().build() {
@@ -87,7 +91,10 @@ async fn serve(node: &Arc<Node>, socket: std::net::TcpStream, gate: &Gate) -> Re
         let admitted = gate.admit(&socket);
         return rpc::serve(node, socket, admitted).await;
     }
-    let mut connection = Connection::new(socket, CLIENT_TIMEOUT)?;
+    serve_transfers(node, Connection::new(socket, CLIENT_TIMEOUT)?).await
+}
+
+pub async fn serve_transfers(node: &Arc<Node>, mut connection: Connection) -> Result<()> {
     loop {
         connection.input.timeout = OPERATION_TIMEOUT;
         let operation = connection.input.operation().await?;

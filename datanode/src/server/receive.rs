@@ -61,6 +61,7 @@ pub async fn receive_block(node: &Arc<Node>, mut upstream: Connection, request: 
         let (down_input, down_output) = downstream.map(|down| (down.input, down.output)).unzip();
         let (handled, awaiting_ack) = mpsc::channel(MAX_UNACKNOWLEDGED);
         tokio::select! {
+            biased;
             Err(error) = receiver.receive(&mut upstream.input, down_output, handled) => Err(error),
             outcome = acknowledge(&claim, awaiting_ack, down_input, &mut upstream.output) => outcome,
         }

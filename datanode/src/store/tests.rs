@@ -68,7 +68,7 @@ fn a_power_cut_at_any_moment_keeps_all_that_was_promised() {
         let outcome = life_of_a_replica(&store, &mut promised);
         for survivors in 0..8 {
             let mut bits = (0..).map(|bit| survivors >> bit & 1 == 1);
-            let store = open(&disk.after_power_cut(|| bits.next().unwrap()));
+            let store = open(&disk.after_power_cut(|steps| if bits.next().unwrap() { steps } else { 0 }));
             let kept = store.report(ID).map_or(Vec::new(), |(found, _)| contents(&store, found).unwrap());
             assert!(kept.len() as u64 >= promised, "{} of {promised} bytes after {changes} changes", kept.len());
             assert_eq!(kept, text(kept.len() as u64));
@@ -92,7 +92,7 @@ fn a_killed_process_keeps_all_that_it_wrote() {
     write(&mut writer, 0, 600_000).unwrap();
     disk.fail_after(1);
     assert!(write(&mut writer, 600_000, 600_010).is_err());
-    let store = open(&disk.after_power_cut(|| true));
+    let store = open(&disk.after_power_cut(|steps| steps));
     assert_eq!(store.report(ID), Some((block(1, 600_000), ReplicaState::AwaitingRecovery)));
 }
 

@@ -11,7 +11,7 @@
 
 pub mod child;
 mod code;
-mod commit;
+pub mod commit;
 pub mod driver;
 mod map;
 mod output;

@@ -45,7 +45,7 @@ pub enum Effect {
 }
 
 /// Something through which all operations can be reached.
-pub(crate) trait Door: Sized {
+pub trait Door: Sized {
     fn offer<O: Operation>(self) -> Self;
 }
 
@@ -59,7 +59,7 @@ macro_rules! operations {
             }
         })*)*
 
-        pub(crate) fn offer_all<D: Door>(door: D) -> D {
+        pub fn offer_all<D: Door>(door: D) -> D {
             door$($(.offer::<$message>())*)*
         }
     };

@@ -5,14 +5,15 @@ use std::{
         Arc,
         atomic::{AtomicU32, Ordering},
     },
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, RequestBuilder, Response, header::CONTENT_TYPE};
+use tokio::time::Instant;
 
 use super::{CALL_ID_HEADER, Call, USER_HEADER};
-use crate::{Context, Error, ErrorKind, Result, error};
+use crate::{Context, Error, ErrorKind, Result, error, simulated};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a server may stay silent. A long poll answers well within it.
@@ -87,13 +88,7 @@ impl Caller {
         let mut first_failure = None;
         let mut pause = FIRST_RETRY_PAUSE;
         loop {
-            let request = self
-                .request(Method::POST, &format!("/api/v1/{name}"))
-                .header(CONTENT_TYPE, "application/json")
-                .header(CALL_ID_HEADER, &call_id)
-                .body(body.clone());
-            let reply = async { self.send(request).await?.bytes().await.map_err(|cause| self.unreachable(&cause)) };
-            match reply.await {
+            match self.try_call(name, &call_id, body.clone()).await {
                 Err(error)
                     if error.kind == ErrorKind::Unavailable
                         && first_failure.get_or_insert_with(Instant::now).elapsed() < self.patience => {}
@@ -102,6 +97,18 @@ impl Caller {
             tokio::time::sleep(pause).await;
             pause = LONGEST_RETRY_PAUSE.min(pause * 2);
         }
+    }
+
+    async fn try_call(&self, name: &str, call_id: &str, body: bytes::Bytes) -> Result<bytes::Bytes> {
+        if let Some(host) = simulated::host() {
+            return host.call(name, call_id, body).await;
+        }
+        let request = self
+            .request(Method::POST, &format!("/api/v1/{name}"))
+            .header(CONTENT_TYPE, "application/json")
+            .header(CALL_ID_HEADER, call_id)
+            .body(body);
+        self.send(request).await?.bytes().await.map_err(|cause| self.unreachable(&cause))
     }
 
     /// Starts a request whose body or reply is not JSON, such as a shuffle fetch. Finish it with [`Self::send`].

@@ -11,7 +11,7 @@ mod router;
 
 pub use caller::Caller;
 #[cfg(feature = "server")]
-pub use router::{CallContext, CallRouter};
+pub use router::{CallContext, CallRouter, parse_call_id};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{Result, bail, credentials::Clearance};

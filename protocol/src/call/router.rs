@@ -41,7 +41,7 @@ impl<S: Sync> FromRequestParts<S> for CallContext {
     }
 }
 
-fn parse_call_id(text: &str) -> Option<CallId> {
+pub fn parse_call_id(text: &str) -> Option<CallId> {
     let (client, sequence) = text.split_once('-')?;
     Some(CallId { client: u128::from_str_radix(client, 16).ok()?, sequence: u32::from_str_radix(sequence, 16).ok()? })
 }

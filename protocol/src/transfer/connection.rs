@@ -2,20 +2,17 @@
 //!
 //! An operation is `u16` version, `u8` code and a message. A message is protobuf, preceded by its length as a varint.
 
-use std::{fs::File, io, net::SocketAddr, os::fd::AsFd, time::Duration};
+use std::{fs::File, io, net::SocketAddr, os::fd::AsFd, pin::Pin, time::Duration};
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use prost::Message;
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt, Interest},
-    net::{
-        TcpStream,
-        tcp::{OwnedReadHalf, OwnedWriteHalf},
-    },
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, Interest},
+    net::{TcpStream, tcp::OwnedWriteHalf},
 };
 
 use super::wire::{Response, Status};
-use crate::{Error, ErrorKind, Result, bail, error, os};
+use crate::{Error, ErrorKind, Result, bail, error, os, simulated};
 
 const VERSION: u16 = 28;
 /// Room for a pipeline of hundreds of nodes.
@@ -40,29 +37,45 @@ pub struct Connection {
 }
 
 pub struct Input {
-    socket: OwnedReadHalf,
+    socket: Pin<Box<dyn AsyncRead + Send + Sync>>,
     buffer: BytesMut,
     /// How long the other end may stay silent.
     pub timeout: Duration,
 }
 
 pub struct Output {
-    socket: OwnedWriteHalf,
+    socket: Writing,
     timeout: Duration,
+}
+
+enum Writing {
+    Tcp(OwnedWriteHalf),
+    Simulated(Pin<Box<dyn AsyncWrite + Send + Sync>>),
 }
 
 impl Connection {
     pub fn new(socket: TcpStream, timeout: Duration) -> Result<Self> {
         socket.set_nodelay(true)?;
         let (reading, writing) = socket.into_split();
-        Ok(Self {
+        Ok(Self::of_halves(Box::pin(reading), Writing::Tcp(writing), timeout))
+    }
+
+    pub fn simulated((reading, writing): simulated::Stream, timeout: Duration) -> Self {
+        Self::of_halves(reading, Writing::Simulated(writing), timeout)
+    }
+
+    fn of_halves(reading: Pin<Box<dyn AsyncRead + Send + Sync>>, writing: Writing, timeout: Duration) -> Self {
+        Self {
             input: Input { socket: reading, buffer: BytesMut::new(), timeout },
             output: Output { socket: writing, timeout },
-        })
+        }
     }
 
     pub async fn connect(address: SocketAddr, timeout: Duration) -> Result<Self> {
-        Self::new(within(CONNECT_TIMEOUT, TcpStream::connect(address)).await?, timeout)
+        match simulated::host() {
+            Some(host) => Ok(Self::simulated(within(CONNECT_TIMEOUT, host.connect(address)).await?, timeout)),
+            None => Self::new(within(CONNECT_TIMEOUT, TcpStream::connect(address)).await?, timeout),
+        }
     }
 
     /// Connects and asks for an operation. Its answer comes from [`Input::response`].
@@ -150,7 +163,10 @@ impl Input {
 
 impl Output {
     pub async fn send(&mut self, mut bytes: impl Buf) -> Result<()> {
-        within(self.timeout, self.socket.write_all_buf(&mut bytes)).await
+        match &mut self.socket {
+            Writing::Tcp(socket) => within(self.timeout, socket.write_all_buf(&mut bytes)).await,
+            Writing::Simulated(stream) => within(self.timeout, stream.write_all_buf(&mut bytes)).await,
+        }
     }
 
     pub async fn message(&mut self, message: &impl Message) -> Result<()> {
@@ -159,7 +175,8 @@ impl Output {
 
     /// Sends part of a file straight from the page cache, without copying it through this process.
     pub async fn send_file(&mut self, file: &File, mut offset: u64, mut length: usize) -> Result<()> {
-        let socket: &TcpStream = self.socket.as_ref();
+        let Writing::Tcp(socket) = &self.socket else { bail!(Unsupported, "only a real socket can send a file") };
+        let socket: &TcpStream = socket.as_ref();
         while length > 0 {
             let send = socket.async_io(Interest::WRITABLE, || os::send_file(socket.as_fd(), file, offset, length));
             let sent = within(self.timeout, send).await?;
