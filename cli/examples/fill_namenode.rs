@@ -9,7 +9,7 @@ use std::{
 
 use minidfs_namenode::{
     Config, Namesystem, Now, User,
-    store::{SledStore, Store},
+    store::{self, Store},
 };
 use minidfs_protocol::{Result, Settings, credentials::Secret, ids::NodeId, messages::namenode::*, os};
 
@@ -22,7 +22,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let per_folder: u64 = per_folder.parse()?;
     let now = Now { wall_ms: UNIX_EPOCH.elapsed()?.as_millis() as u64, uptime: Duration::ZERO };
     let user = User { name: os::login_name().into(), groups: Vec::new() };
-    let mut store = SledStore::open(Path::new(folder))?;
+    let mut store = store::open(Path::new(folder))?;
     let mut system =
         Namesystem::open(Config::new(&Settings::default(), Secret::generate(), &user.name)?, &mut store, now, 1)?;
 

@@ -55,6 +55,8 @@ pub struct Namesystem {
     /// When each client that has files open was last heard of.
     pub(crate) leases: BTreeMap<Arc<str>, Duration>,
     pub(crate) safe_mode_by_hand: bool,
+    /// Why changes cannot be stored just now.
+    pub(crate) disk_trouble: Option<String>,
     pub(crate) started_ms: u64,
     pub(crate) last_trash_checkpoint: Duration,
     /// What the store has, to tell whether it needs writing.
@@ -75,6 +77,7 @@ impl Namesystem {
             retries: RetryCache::default(),
             leases: BTreeMap::new(),
             safe_mode_by_hand: false,
+            disk_trouble: None,
             started_ms: now.wall_ms,
             last_trash_checkpoint: now.uptime,
             stored_header: None,

@@ -1,7 +1,8 @@
 //! Administration: the report, safe mode, decommissioning and the balancer.
 //!
 //! HDFS starts in safe mode, and refuses all changes until most blocks are reported. Here only the calls that need
-//! a report wait for it, so safe mode is on for just two reasons: somebody asked for it, or the metadata is outdated.
+//! a report wait for it, so safe mode is on for just three reasons: somebody asked for it, the metadata is outdated,
+//! or its disk cannot be written.
 
 use std::fmt::Display;
 
@@ -20,8 +21,16 @@ const OUTDATED: &str = "The DataNodes have seen newer metadata than this, which 
 
 impl Namesystem {
     /// Why changes are refused, if they are.
-    pub(crate) fn safe_mode(&self) -> Option<&'static str> {
-        self.identity.outdated.then_some(OUTDATED).or(self.safe_mode_by_hand.then_some(BY_HAND))
+    pub(crate) fn safe_mode(&self) -> Option<&str> {
+        let lasting = self.identity.outdated.then_some(OUTDATED).or(self.safe_mode_by_hand.then_some(BY_HAND));
+        self.disk_trouble.as_deref().or(lasting)
+    }
+
+    pub(crate) fn set_disk_trouble(&mut self, trouble: Option<String>) {
+        // Deletions that were held back may go out.
+        self.blocks.nodes.have_commands |= trouble.is_none();
+        self.disk_trouble = trouble;
+        self.work();
     }
 
     pub(super) fn refuse_in_safe_mode(&self, doing: impl Display) -> Result<()> {

@@ -19,6 +19,10 @@ impl Namesystem {
                 identity.cluster_id
             );
         }
+        if let (None, Some(trouble)) = (&call.cluster_id, &self.disk_trouble) {
+            // It would remember a transaction that may never be stored.
+            bail!(Unavailable, "{trouble}");
+        }
         if seen > identity.transaction || identity.skipped.iter().any(|skipped| skipped.contains(&seen)) {
             tracing::warn!("{name} has seen transaction {seen}, which this folder lacks: entering safe mode");
             identity.outdated = true;

@@ -38,6 +38,8 @@ pub enum Effect {
     Reads,
     /// Brings word from a DataNode, which waiting calls may need. Its reply need not wait for the disk.
     Reports,
+    /// A change that is answered even if it cannot be stored, since files are read from the DataNodes that have joined.
+    Joins,
     /// Doing it twice is the same as doing it once.
     Changes,
     /// A retry must get the first reply.
@@ -92,6 +94,9 @@ operations! {
         ReportBadBlock => report_bad_block,
         DeclareDataNodeDead => declare_dead,
     }
+    Joins {
+        Register => register,
+    }
     Changes {
         Mkdirs => mkdirs,
         AddBlock => add_block,
@@ -107,7 +112,6 @@ operations! {
         ChangeAcl => change_acl,
         SetQuota => set_quota,
         SetSnapshottable => set_snapshottable,
-        Register => register,
         Decommission => decommission,
         SetSafeMode => set_safe_mode,
         Balance => balance,

@@ -11,12 +11,13 @@ use std::{
 };
 
 use axum::{Router, extract::State as Extract, routing::get};
+use committer::Durable;
 use minidfs_protocol::{
     Context, ErrorKind, Result, Settings, bail,
     call::{CallContext, CallId, CallRouter, Needs},
     credentials::Secret,
     error,
-    messages::namenode::{BACKUP_PATH, ClusterReport, GetClusterReport, Heartbeat, HeartbeatReply},
+    messages::namenode::{BACKUP_PATH, ClusterReport, DataNodeCommand, GetClusterReport, Heartbeat, HeartbeatReply},
 };
 use parking_lot::{Condvar, Mutex};
 use tokio::{sync::Notify, sync::watch, time::timeout_at};
@@ -27,7 +28,7 @@ use crate::{
     Config, Namesystem, Now, Operation,
     operations::{Door, Effect, offer_all},
     rpc::Published,
-    store::{SledStore, Store, backup},
+    store::{self, Store, backup},
 };
 
 const TICK: Duration = Duration::from_millis(200);
@@ -51,8 +52,8 @@ struct Shared {
     /// `None` once stopped, so that another NameNode can open the folder.
     store: Mutex<Option<Box<dyn Store>>>,
     work_to_do: Condvar,
-    /// The last transaction that is on disk, or `None` once stopped.
-    durable: watch::Sender<Option<u64>>,
+    durable: watch::Sender<Durable>,
+    dir: PathBuf,
     /// Wakes the heartbeats that wait for a command.
     commands: Notify,
     /// Wakes the calls that wait for word from the DataNodes.
@@ -94,14 +95,15 @@ impl NameNode {
     /// Loads the metadata, which blocks.
     pub fn open(NameNodeConfig { dir, settings, secret, superuser }: NameNodeConfig) -> Result<Self> {
         let (config, users) = (Config::new(&settings, secret, &superuser)?, Users::new(&settings)?);
-        let (mut store, dead_after) = (SledStore::open(&dir)?, config.dead_after);
+        let (mut store, dead_after) = (store::open(&dir)?, config.dead_after);
         let system = Namesystem::open(config, &mut store, now_since(Instant::now()), rand::random())
             .context(|| format!("cannot load {}", dir.display()))?;
         Ok(Self(Arc::new(Shared {
             state: Mutex::new(State { system, stopping: false }),
             store: Mutex::new(Some(Box::new(store))),
             work_to_do: Condvar::new(),
-            durable: watch::Sender::new(Some(0)),
+            durable: watch::Sender::default(),
+            dir,
             commands: Notify::new(),
             reports: Notify::new(),
             users,
@@ -112,14 +114,16 @@ impl NameNode {
         })))
     }
 
-    /// Commits changes and keeps time until `shutdown`. It fails if the metadata cannot be written.
+    /// Commits changes and keeps time until `shutdown`. It fails if the last changes cannot be written.
     pub async fn run(&self, shutdown: CancellationToken) -> Result<()> {
         let shared = self.0.clone();
         let mut committer = tokio::task::spawn_blocking(move || {
             let outcome = shared.commit_until_stopped();
             shared.state.lock().stopping = true;
             shared.store.lock().take();
-            shared.durable.send_replace(None);
+            shared
+                .durable
+                .send_modify(|durable| durable.obstacle = Some(error!(Unavailable, "the NameNode has stopped")));
             outcome
         });
         // Also when this future is dropped, or the runtime would wait for the committer for ever.
@@ -178,6 +182,7 @@ impl NameNode {
                 }
                 (Err(_), _) | (_, Effect::Reads) => {}
                 (_, Effect::Reports) => self.0.reports.notify_waiters(),
+                (_, Effect::Joins) => drop(self.until_durable_or_failed(transaction).await?),
                 (_, Effect::Changes | Effect::ChangesOnce) => self.until_durable(transaction).await?,
             }
             return reply;
@@ -190,9 +195,13 @@ impl NameNode {
         let deadline = deadline_in(call.wait.min(self.0.dead_after / 3));
         loop {
             let ordered = self.0.commands.notified();
-            let reply = self.with_system(|system, _| system.commands_for(call))?;
+            let mut reply = self.with_system(|system, _| system.commands_for(call))?;
             if !reply.commands.is_empty() || timeout_at(deadline, ordered).await.is_err() {
-                self.until_durable(reply.transaction).await?;
+                if let Some(stored) = self.until_durable_or_failed(reply.transaction).await? {
+                    // The node stays in the cluster, but must not act on changes that a crash would undo.
+                    reply.commands.retain(|command| *command == DataNodeCommand::Register);
+                    reply.transaction = stored;
+                }
                 return Ok(reply);
             }
         }
@@ -212,7 +221,7 @@ impl NameNode {
 
     /// All the metadata as of one commit, for [`crate::restore`].
     pub async fn backup(&self) -> Result<Vec<u8>> {
-        self.until_durable(self.with_system(|system, _| system.pending_transaction())?).await?;
+        self.until_durable_or_failed(self.with_system(|system, _| system.pending_transaction())?).await?;
         let shared = self.0.clone();
         let read =
             move || backup(shared.store.lock().as_deref_mut().ok_or(error!(Unavailable, "the NameNode has stopped"))?);

@@ -8,7 +8,7 @@ use std::{fs, path::Path};
 
 use minidfs_protocol::{Context, Result, bail};
 
-use super::{SledStore, Store, encode};
+use super::{Store, encode};
 
 const MAGIC: &[u8] = b"minidfs metadata backup 1\n";
 
@@ -36,7 +36,7 @@ pub fn restore(dir: &Path, backup_file: &Path) -> Result<()> {
     let Some(records) = intact.then(|| postcard::from_bytes::<Records>(&content[MAGIC.len()..]).ok()).flatten() else {
         bail!(Corrupt, "{name} is damaged or cut short: its checksum does not match; use another backup");
     };
-    let mut store = SledStore::open(dir)?;
+    let mut store = super::open(dir)?;
     store.scan(&mut |_, _| bail!(AlreadyExists, "{} already holds metadata; move it aside first", dir.display()))?;
     store.commit(records.into_iter().map(|(key, value)| (key, Some(value))).collect())
 }

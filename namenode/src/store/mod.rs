@@ -1,17 +1,20 @@
 //! Keeping the metadata on disk.
 //!
 //! The NameNode answers from memory, so it asks just two things of a [`Store`]: to read everything at start, and to
-//! write a set of changes so that a crash leaves all of them or none. `format` says what the records are.
+//! write a set of changes so that a crash leaves all of them or none. `format` says what the records are. On disk,
+//! changes go to a `journal` first, and from there to sled.
 
 mod backup;
 mod format;
+mod journal;
 mod sled_store;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fs::File, path::Path};
 
 pub use backup::{backup, restore};
-use minidfs_protocol::Result;
-pub use sled_store::SledStore;
+use journal::JournaledStore;
+use minidfs_protocol::{Context, Result};
+use sled_store::SledStore;
 
 /// A key, and its new value or `None` to remove it.
 pub type Change = (Vec<u8>, Option<Vec<u8>>);
@@ -22,8 +25,24 @@ pub trait Store: Send {
     /// Visits each key and its value, in the order of the keys.
     fn scan(&mut self, visit: Visitor) -> Result<()>;
 
-    /// Returns once the changes would survive a power cut.
+    /// Returns once the changes would survive a power cut. If it fails, a crash may leave them all or none.
     fn commit(&mut self, changes: Vec<Change>) -> Result<()>;
+
+    /// Fails if commits are about to fail for lack of room, so that changes can be refused before they are made.
+    fn make_room(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Opens the NameNode's folder, or makes it. The changes of a commit that fails are kept, and go with the next.
+pub fn open(dir: &Path) -> Result<impl Store + use<>> {
+    let open = || {
+        let database = SledStore::open(dir)?;
+        let journal = File::options().read(true).write(true).create(true).truncate(false).open(dir.join("journal"))?;
+        File::open(dir)?.sync_all()?;
+        JournaledStore::open(database, journal)
+    };
+    open().context(|| format!("cannot open the metadata in {}", dir.display()))
 }
 
 /// A store for tests and simulations. A crash is simulated by opening it again without the changes not yet committed.

@@ -1,32 +1,36 @@
-//! The store on disk, and the only module that knows about sled. Five of sled's habits need a guard:
+//! The database on disk, and the only module that knows about sled. Six of sled's habits need a guard:
 //!
 //! 1. On Linux its `flush` only starts the write-back, which does not survive a power cut. We sync its file after it.
 //! 2. Killed while opening, it leaves a half-written snapshot that makes every later open fail. We remove it.
 //! 3. It puts large pages into files that it never syncs. We cut values into chunks, so that no page gets large.
 //! 4. Its lock outlives its handle by a moment. We hold a lock of our own, and try its lock again.
 //! 5. It keeps most of the pages that a scan reads, whatever its cache's size. After a large scan we open it afresh.
+//! 6. After one failed write, all others fail too. We keep it from a disk that is nearly full, and open it afresh.
 
 use std::{
     fs::{self, File, TryLockError},
+    io,
     ops::Range,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
-use minidfs_protocol::{Context, Error, Result, bail, error};
+use minidfs_protocol::{Error, Result, bail, error};
 
 use super::{Change, Store, Visitor};
 
 const CHUNK_BYTES: usize = 4000;
 /// Everything is read from memory, so sled's cache only serves its own writes.
 const CACHE_BYTES: u64 = 1 << 20;
+/// Besides the records that change, sled writes their neighbours, in segments of half this size.
+const SPARE_BYTES: u64 = 1 << 20;
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct SledStore {
-    /// `None` only if opening it again has failed.
+    /// `None` while it waits to be opened again.
     db: Option<sled::Db>,
     log: File,
-    dir: PathBuf,
+    sled_dir: PathBuf,
     _lock: File,
 }
 
@@ -37,55 +41,63 @@ fn chunk_key(key: &[u8], chunk: u32) -> Vec<u8> {
     [key, &chunk.to_be_bytes()].concat()
 }
 
-fn sled_error(dir: &Path, cause: sled::Error) -> Error {
-    error!(Io, "cannot use the metadata in {}: {cause}", dir.display())
+fn sled_error(cause: sled::Error) -> Error {
+    error!(Io, "{cause}")
 }
 
-fn open_sled(dir: &Path) -> Result<sled::Db> {
+fn open_sled(dir: &Path) -> sled::Result<sled::Db> {
+    for entry in fs::read_dir(dir)? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|extension| extension == "generating") {
+            fs::remove_file(path)?;
+        }
+    }
     let started = Instant::now();
     loop {
-        match sled::Config::new().path(dir.join("sled")).cache_capacity(CACHE_BYTES).flush_every_ms(None).open() {
+        match sled::Config::new().path(dir).cache_capacity(CACHE_BYTES).flush_every_ms(None).open() {
             Err(cause) if cause.to_string().contains("could not acquire lock") && started.elapsed() < LOCK_PATIENCE => {
                 std::thread::sleep(Duration::from_millis(1));
             }
-            opened => return opened.map_err(|cause| sled_error(dir, cause)),
+            opened => return opened,
         }
     }
 }
 
 impl SledStore {
     pub fn open(dir: &Path) -> Result<Self> {
-        let doing = || format!("cannot open the metadata in {}", dir.display());
         let sled_dir = dir.join("sled");
         let is_new = !sled_dir.join("db").exists();
-        fs::create_dir_all(&sled_dir).context(doing)?;
-        let lock = File::create(dir.join("lock")).context(doing)?;
+        fs::create_dir_all(&sled_dir)?;
+        let lock = File::create(dir.join("lock"))?;
         match lock.try_lock() {
             Ok(()) => {}
-            Err(TryLockError::WouldBlock) => bail!(Io, "{}: another master is using it; stop that one first", doing()),
-            Err(TryLockError::Error(cause)) => return Err(cause).context(doing),
+            Err(TryLockError::WouldBlock) => bail!(Io, "another master is using it; stop that one first"),
+            Err(TryLockError::Error(cause)) => return Err(cause.into()),
         }
-        for entry in fs::read_dir(&sled_dir).context(doing)? {
-            let path = entry.context(doing)?.path();
-            if path.extension().is_some_and(|extension| extension == "generating") {
-                fs::remove_file(path).context(doing)?;
-            }
-        }
-        let db = Some(open_sled(dir)?);
+        let db = Some(open_sled(&sled_dir).map_err(sled_error)?);
         if is_new {
-            let parent = dir.join("..");
-            for created in [&sled_dir.join("conf"), &sled_dir, dir, &parent] {
-                File::open(created).and_then(|file| file.sync_all()).context(doing)?;
+            for created in [&sled_dir.join("conf"), &sled_dir, dir, &dir.join("..")] {
+                File::open(created)?.sync_all()?;
             }
         }
-        Ok(Self { db, log: File::open(sled_dir.join("db")).context(doing)?, dir: dir.to_owned(), _lock: lock })
+        Ok(Self { db, log: File::open(sled_dir.join("db"))?, sled_dir, _lock: lock })
     }
 
-    fn db(&self) -> sled::Result<&sled::Db> {
-        self.db.as_ref().ok_or_else(|| std::io::Error::other("it could not be opened again").into())
+    fn db(&mut self) -> sled::Result<&sled::Db> {
+        let db = self.db.take().map_or_else(|| open_sled(&self.sled_dir), Ok)?;
+        Ok(self.db.insert(db))
     }
 
-    fn write(&self, changes: Vec<Change>) -> sled::Result<()> {
+    #[allow(clippy::unnecessary_cast, reason = "the counts have 32 bits on macOS")]
+    fn check_room_for(&self, changes: &[Change]) -> io::Result<()> {
+        let bytes: usize = changes.iter().map(|(key, value)| key.len() + value.as_ref().map_or(0, Vec::len)).sum();
+        let disk = nix::sys::statvfs::fstatvfs(&self.log)?;
+        let fits = disk.blocks_available() as u64 * disk.fragment_size() as u64 >= 2 * bytes as u64 + SPARE_BYTES;
+        // Some file systems give no figures at all.
+        if fits || disk.blocks() == 0 { Ok(()) } else { Err(nix::Error::ENOSPC.into()) }
+    }
+
+    fn write(&mut self, changes: Vec<Change>) -> sled::Result<()> {
         let (db, mut batch) = (self.db()?, sled::Batch::default());
         for (key, value) in changes {
             let mut chunks = 0;
@@ -104,7 +116,7 @@ impl SledStore {
     }
 
     /// All keys and values end to end, and where each record lies among them.
-    fn read_all(&self) -> sled::Result<(Vec<u8>, Vec<RecordSpan>)> {
+    fn read_all(&mut self) -> sled::Result<(Vec<u8>, Vec<RecordSpan>)> {
         let (mut bytes, mut records) = (Vec::new(), Vec::<RecordSpan>::new());
         for entry in self.db()?.iter() {
             let (chunk_key, chunk) = entry?;
@@ -122,16 +134,17 @@ impl SledStore {
 
 impl Store for SledStore {
     fn scan(&mut self, visit: Visitor) -> Result<()> {
-        let (bytes, records) = self.read_all().map_err(|cause| sled_error(&self.dir, cause))?;
+        let (bytes, records) = self.read_all().map_err(sled_error)?;
         if bytes.len() as u64 > 4 * CACHE_BYTES {
             self.db = None;
-            self.db = Some(open_sled(&self.dir)?);
+            self.db().map_err(sled_error)?;
         }
         records.into_iter().try_for_each(|(key, value)| visit(&bytes[key], &bytes[value]))
     }
 
     fn commit(&mut self, changes: Vec<Change>) -> Result<()> {
-        self.write(changes).map_err(|cause| sled_error(&self.dir, cause))
+        self.check_room_for(&changes)?;
+        self.write(changes).map_err(sled_error).inspect_err(|_| self.db = None)
     }
 }
 

@@ -1,7 +1,7 @@
 use minidfs_protocol::call::CallId;
 
 use super::sim::*;
-use crate::store::{MemoryStore, SledStore, Store, backup, restore};
+use crate::store::{self, MemoryStore, Store, backup, restore};
 
 #[test]
 fn after_a_restart_reads_and_repairs_wait_for_the_reports() {
@@ -123,5 +123,5 @@ fn a_backup_is_restored_whole_or_not_at_all() {
     std::fs::write(&file, &bytes).unwrap();
     restore(&folder, &file).unwrap();
     assert_eq!(kind(restore(&folder, &file)), ErrorKind::AlreadyExists);
-    assert_eq!(backup(&mut SledStore::open(&folder).unwrap()).unwrap(), bytes);
+    assert_eq!(backup(&mut store::open(&folder).unwrap()).unwrap(), bytes);
 }
