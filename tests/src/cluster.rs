@@ -8,12 +8,14 @@ use std::{
     thread,
 };
 
+use minidfs_client::home::ProcessLock;
 use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::{Ran, binary};
 
-/// It is stopped when dropped. If the test failed, the ends of the logs are printed.
+/// It is stopped when dropped. If the test failed, the ends of the logs are printed, and with
+/// `KEEP_FAILED_CLUSTER` set its folder stays.
 pub struct Cluster {
     folder: TempDir,
 }
@@ -129,7 +131,25 @@ impl Cluster {
     }
 
     pub fn datanode_dir(&self, worker: &str) -> PathBuf {
-        self.home().join("workers").join(worker).join("datanode")
+        self.process_dir(worker).join("datanode")
+    }
+
+    /// The folder of a worker, or of `master`.
+    pub fn process_dir(&self, name: &str) -> PathBuf {
+        if name == "master" { self.home().join(name) } else { self.home().join("workers").join(name) }
+    }
+
+    pub fn pid_if_running(&self, name: &str) -> Option<u32> {
+        ProcessLock::holder(&self.process_dir(name)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn pid(&self, name: &str) -> u32 {
+        self.pid_if_running(name).unwrap_or_else(|| panic!("{name} has died"))
+    }
+
+    pub fn log(&self, name: &str) -> String {
+        fs::read_to_string(self.home().join(format!("logs/{name}.log"))).unwrap()
     }
 
     /// Kills a worker, or `master`, with no warning.
@@ -149,6 +169,10 @@ impl Drop for Cluster {
     fn drop(&mut self) {
         let _ = self.command(&["stop"]).output();
         if thread::panicking() {
+            if std::env::var_os("KEEP_FAILED_CLUSTER").is_some() {
+                self.folder.disable_cleanup(true);
+                eprintln!("the cluster is kept in {}", self.home().display());
+            }
             for log in fs::read_dir(self.home().join("logs")).into_iter().flatten().flatten() {
                 let text = fs::read_to_string(log.path()).unwrap_or_default();
                 let lines: Vec<&str> = text.lines().collect();

@@ -5,17 +5,19 @@
 //! ```
 
 mod cluster;
+mod frozen;
 pub mod transcript;
 
 use std::{
-    env,
-    path::PathBuf,
+    env, fs,
+    path::{Path, PathBuf},
     process::Command,
     thread,
     time::{Duration, Instant},
 };
 
 pub use cluster::Cluster;
+pub use frozen::Frozen;
 
 /// Long enough for a machine that is busy with other tests. No test that passes waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -61,4 +63,10 @@ pub fn noise(seed: u64, length: usize) -> Vec<u8> {
     }
     bytes.truncate(length);
     bytes
+}
+
+/// All the files in a folder, at any depth. They may come and go meanwhile.
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
 }

@@ -11,5 +11,6 @@ mod locality;
 mod scheduling;
 mod shell;
 mod storage;
+mod stored;
 mod streaming;
 mod word_count;
