@@ -74,13 +74,12 @@ impl Session {
             }
             (None, Some(FsUrl::Local)) => Err(no_cluster(home)),
             (None, Some(FsUrl::Http(address))) => {
-                let caller = reach(home, &settings, &user, &address.host, address.port).await?;
-                Ok(Cluster::new(caller, &settings, None, format!("webhdfs://{address}"), None)?)
+                Ok(reach(home, &settings, &user, &address, format!("webhdfs://{address}")).await?)
             }
             (None, Some(FsUrl::Hdfs(Some(address)))) if !address.is_loopback() => {
                 let http = settings.get(cluster::HTTP_ADDRESS)?.map(|text| text.parse::<Address>()).transpose()?;
-                let caller = reach(home, &settings, &user, &address.host, http.and_then(|http| http.port)).await?;
-                Ok(Cluster::new(caller, &settings, None, format!("hdfs://{address}"), None)?)
+                let http = Address { host: address.host.clone(), port: http.and_then(|http| http.port) };
+                Ok(reach(home, &settings, &user, &http, format!("hdfs://{address}")).await?)
             }
             (None, Some(FsUrl::Hdfs(Some(address)))) if home.endpoint()?.is_some() => bail!(
                 InvalidArgument,
@@ -224,11 +223,18 @@ fn serves(endpoint: &Endpoint, url: &FsUrl) -> bool {
 }
 
 /// Checks that a master elsewhere answers, so that a mistyped address fails at once.
-async fn reach(home: &Home, settings: &Settings, user: &str, host: &str, port: Option<u16>) -> Result<Caller> {
-    let url = format!("http://{host}:{}", port.unwrap_or(USUAL_HTTP_PORT));
+async fn reach(home: &Home, settings: &Settings, user: &str, http: &Address, uri: String) -> Result<Cluster> {
+    let url = format!("http://{}:{}", http.host, http.port.unwrap_or(USUAL_HTTP_PORT));
     let caller = Caller::new(&url, user, secret_for_another_host(home, settings)?.map(|it| it.reveal()).as_deref());
     match caller.call(&GetServerDefaults).await {
-        Ok(_) => Ok(caller),
+        Ok(defaults) => {
+            let mut cluster = Cluster::new(caller, settings, None, uri, None)?;
+            // Whoever reaches the master through a published port must reach the DataNodes that way too.
+            if http.is_loopback() || defaults.published.names(&http.host) {
+                cluster.client = cluster.client.through(defaults.published);
+            }
+            Ok(cluster)
+        }
         Err(error) => Err(Error::new(error.kind, format!("{error} (the cluster was named by -fs or fs.defaultFS)"))),
     }
 }

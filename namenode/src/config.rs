@@ -6,6 +6,7 @@ use minidfs_protocol::{
     Result, Settings, bail,
     credentials::Secret,
     settings::{namenode::*, storage},
+    transfer::Published,
 };
 
 #[derive(Clone)]
@@ -13,6 +14,7 @@ pub struct Config {
     pub secret: Secret,
     pub superuser: String,
     pub superuser_group: String,
+    pub published: Published,
     pub permissions_enabled: bool,
     pub block_size: u64,
     pub min_block_size: u64,
@@ -45,6 +47,7 @@ impl Config {
             secret,
             superuser: superuser.to_owned(),
             superuser_group: settings.get(SUPERUSER_GROUP)?,
+            published: Published::new(settings)?,
             permissions_enabled: settings.get(PERMISSIONS_ENABLED)?,
             block_size: settings.get(storage::BLOCK_SIZE)?.0,
             min_block_size: settings.get(MIN_BLOCK_SIZE)?.0.max(1),

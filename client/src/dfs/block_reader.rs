@@ -58,7 +58,8 @@ impl BlockReader {
             send_checksums: None,
             reader_node: client.local_node().map(|node| node.to_string()),
         };
-        let (address, mut kept) = (node.address, client.shared.idle.take(node.address));
+        let address = client.published.address_of(node);
+        let mut kept = client.shared.idle.take(address);
         let (connection, response) = loop {
             let is_new = kept.is_none();
             let attempt = async {

@@ -166,7 +166,8 @@ impl BlockWriter {
         let offered = to.client.call(&ask).await?.locations;
         let Some(new) = offered.into_iter().find(|node| !existing.contains(&node.id)) else { return Ok(()) };
         let request = wire::TransferBlock { header: self.header(to, block), targets: vec![new.as_ref().into()] };
-        let (source, timeout) = (self.located.locations[0].address, to.client.shared.socket_timeout * 2);
+        let source = to.client.published.address_of(&self.located.locations[0]);
+        let timeout = to.client.shared.socket_timeout * 2;
         Connection::request(source, timeout, Operation::TransferBlock, &request).await?.input.response().await?;
         self.located.locations.push(new);
         Ok(())
@@ -188,7 +189,9 @@ impl BlockWriter {
             checksum: to.client.shared.checksum.into(),
             ..Default::default()
         };
-        self.pipeline = Some(Pipeline::open(&self.located.locations, request, to.client.shared.socket_timeout).await?);
+        let mut nodes = self.located.locations.clone();
+        std::sync::Arc::make_mut(&mut nodes[0]).address = to.client.published.address_of(&self.located.locations[0]);
+        self.pipeline = Some(Pipeline::open(&nodes, request, to.client.shared.socket_timeout).await?);
         Ok(())
     }
 

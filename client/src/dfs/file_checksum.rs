@@ -63,7 +63,8 @@ impl Client {
         };
         let mut outcome = Err(error!(Io, "no live DataNode has it"));
         for node in &block.locations {
-            let ask = Connection::request(node.address, self.shared.socket_timeout, Operation::BlockChecksum, &request);
+            let address = self.published.address_of(node);
+            let ask = Connection::request(address, self.shared.socket_timeout, Operation::BlockChecksum, &request);
             outcome = async { ask.await?.input.response().await }.await;
             if outcome.is_ok() {
                 break;

@@ -30,7 +30,7 @@ use minidfs_protocol::{
     messages::namenode::{Append, Create, DataNodeInfo, FILE_MODE, GetClusterReport, PlacementHints},
     settings::storage::{self, CombineMode},
     simulated,
-    transfer::Checksum,
+    transfer::{Checksum, Published},
 };
 pub use reader::FileReader;
 use tokio::sync::OnceCell;
@@ -90,6 +90,7 @@ impl Default for CreateOptions {
 #[derive(Clone)]
 pub struct Client {
     caller: Caller,
+    published: Arc<Published>,
     shared: Arc<Shared>,
 }
 
@@ -120,12 +121,17 @@ impl Client {
             idle: Default::default(),
             bytes_read: Default::default(),
         };
-        Ok(Self { caller, shared: Arc::new(shared) })
+        Ok(Self { caller, published: Arc::default(), shared: Arc::new(shared) })
+    }
+
+    /// The same client, outside the cluster's container.
+    pub fn through(self, published: Published) -> Self {
+        Self { published: Arc::new(published), ..self }
     }
 
     /// The same client, speaking for another user.
     pub fn as_user(&self, user: &str) -> Self {
-        Self { caller: self.caller.as_user(user), shared: self.shared.clone() }
+        Self { caller: self.caller.as_user(user), ..self.clone() }
     }
 
     pub fn caller(&self) -> &Caller {

@@ -248,7 +248,8 @@ async fn visible_length(client: &Client, block: &LocatedBlock) -> Result<u64> {
     let request = wire::BaseHeader::new(block.block, &block.token);
     let mut failures = Vec::new();
     for node in &block.locations {
-        let ask = Connection::request(node.address, client.shared.socket_timeout, Operation::VisibleLength, &request);
+        let address = client.published.address_of(node);
+        let ask = Connection::request(address, client.shared.socket_timeout, Operation::VisibleLength, &request);
         match async { ask.await?.input.response().await }.await {
             Ok(wire::Response { visible_length: Some(length), .. }) => return Ok(length),
             Ok(_) => {}

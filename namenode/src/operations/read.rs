@@ -180,6 +180,7 @@ impl Namesystem {
             replication: self.config.replication,
             trash_interval: self.config.trash_interval,
             superuser: self.config.superuser.clone(),
+            published: self.config.published.clone(),
         })
     }
 }

@@ -22,7 +22,7 @@ const XATTR_NAMESPACES: [&str; 5] = ["user", "trusted", "security", "system", "r
 impl Connection {
     pub(super) fn datanode(&self, node: &DataNodeInfo) -> wire::Datanode {
         let mut id = DatanodeInfo::from(node).id;
-        self.namenode.published().rewrite(&mut id);
+        self.published.rewrite(&mut id);
         wire::Datanode { id, rack: Some(node.rack.to_string()), ..Default::default() }
     }
 

@@ -7,7 +7,6 @@ mod admin;
 mod attributes;
 mod convert;
 mod files;
-mod published;
 #[cfg(test)]
 mod tests;
 mod wire;
@@ -19,8 +18,8 @@ use minidfs_protocol::{
     gate::Gate,
     messages::namenode::GetServerDefaults,
     rpc::{self, Request},
+    transfer::Published,
 };
-pub use published::Published;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
 
@@ -33,6 +32,7 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 struct Connection {
     namenode: NameNode,
     block_pool: Arc<str>,
+    published: Published,
 }
 
 impl NameNode {
@@ -53,8 +53,9 @@ impl NameNode {
     }
 
     async fn serve_connection(self, stream: TcpStream, admitted: bool) -> Result<()> {
-        let block_pool = self.call("", None, &GetServerDefaults).await?.block_pool.into();
-        let connection = Connection { namenode: self, block_pool };
+        let defaults = self.call("", None, &GetServerDefaults).await?;
+        let published = defaults.published.for_client(stream.peer_addr()?.ip());
+        let connection = Connection { namenode: self, block_pool: defaults.block_pool.into(), published };
         rpc::serve(stream, admitted, |request| connection.answer(request)).await
     }
 }

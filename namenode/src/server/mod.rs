@@ -27,7 +27,6 @@ use users::Users;
 use crate::{
     Config, Namesystem, Now, Operation,
     operations::{Door, Effect, offer_all},
-    rpc::Published,
     store::{self, Store, backup},
 };
 
@@ -60,7 +59,6 @@ struct Shared {
     reports: Notify,
     users: Users,
     settings: Settings,
-    published: Published,
     started: Instant,
     dead_after: Duration,
 }
@@ -107,7 +105,6 @@ impl NameNode {
             commands: Notify::new(),
             reports: Notify::new(),
             users,
-            published: Published::new(&settings)?,
             settings,
             started: Instant::now(),
             dead_after,
@@ -147,10 +144,6 @@ impl NameNode {
 
     pub(crate) fn settings(&self) -> &Settings {
         &self.0.settings
-    }
-
-    pub(crate) fn published(&self) -> &Published {
-        &self.0.published
     }
 
     fn with_system<T>(&self, action: impl FnOnce(&mut Namesystem, Now) -> T) -> Result<T> {

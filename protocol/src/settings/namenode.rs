@@ -1,6 +1,6 @@
 //! Settings of the NameNode.
 
-use std::{num::NonZero, time::Duration};
+use std::{net::IpAddr, num::NonZero, time::Duration};
 
 use super::{ByteSize, settings};
 
@@ -29,9 +29,12 @@ settings! {
     COPIES_PER_NODE: NonZero<usize> = "dfs.namenode.replication.max-streams", default "8";
     /// How long a repair copy may take before it is planned again.
     COPY_TIMEOUT: Duration = "dfs.namenode.reconstruction.pending.timeout-sec", default "60";
-    /// Where `hdfs://` clients reach the DataNodes, if that is through published ports: a host for all of them, as in
+    /// Where clients reach the DataNodes, if that is through published ports: a host for all of them, as in
     /// `127.0.0.1`, or an address for each, as in `worker1=10.0.0.5:30001,worker2=10.0.0.5:30002`.
     DATANODE_ADDRESSES: Option<String> = "minidfs.rpc.datanode-addresses", default "";
+    /// The address that `hdfs://` clients behind published ports seem to come from. If it is set, the others are told the
+    /// DataNodes' own addresses, as Java tasks in a container need.
+    OUTSIDE_CLIENTS: Option<IpAddr> = "minidfs.rpc.outside-clients", default "";
     /// How many minutes a deleted file stays in the trash. 0 means that there is no trash.
     TRASH_INTERVAL_MINUTES: f64 = "fs.trash.interval", default "0";
     /// How many minutes pass between two checkpoints of the trash. 0 means `fs.trash.interval`.

@@ -1,6 +1,6 @@
 //! The types that a setting's text can stand for.
 
-use std::{num::NonZero, time::Duration};
+use std::{net::IpAddr, num::NonZero, time::Duration};
 
 pub trait SettingValue: Sized {
     /// The error says what was expected, such as "a whole number".
@@ -23,6 +23,7 @@ parsed_by_std! {
     "a whole number, 0 or more": u16, u32, u64, usize;
     "a whole number, 1 or more": NonZero<u16>, NonZero<u32>, NonZero<u64>, NonZero<usize>;
     "a number": f64;
+    "an address such as 172.17.0.1": IpAddr;
 }
 
 impl SettingValue for String {

@@ -13,6 +13,7 @@ mod checksum;
 mod connection;
 mod packet;
 mod pipeline;
+mod published;
 pub mod replica_files;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ pub use checksum::{CRC_BYTES, Checksum, ChecksumType};
 pub use connection::{Connection, Input, Operation, Output};
 pub use packet::{PACKET_BYTES, Packet};
 pub use pipeline::{NodeFailure, Pipeline, pipeline_timeout};
+pub use published::Published;
 pub use token::{BlockAccess, BlockToken};
 
 use crate::{

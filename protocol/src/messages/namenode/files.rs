@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{LocatedBlocks, messages};
-use crate::{DfsPath, calls, ids::InodeId};
+use crate::{DfsPath, calls, ids::InodeId, transfer::Published};
 
 /// The mode of a new file, before the umask.
 pub const FILE_MODE: u16 = 0o666;
@@ -133,6 +133,8 @@ messages! {
         /// Zero when there is no trash.
         pub trash_interval: Duration,
         pub superuser: String,
+        #[serde(default)]
+        pub published: Published,
     }
 }
 
