@@ -45,7 +45,7 @@ impl Users {
         if let Some((_, user)) = self.cache.lock().get(name).filter(|(time, _)| time.elapsed() < CACHE_LIFETIME) {
             return user.clone();
         }
-        let groups = self.declared.get(name).cloned().or_else(|| host_groups(name)).unwrap_or_default();
+        let groups = self.declared.get(name).cloned().or_else(|| os::groups_of(name)).unwrap_or_default();
         let user = Arc::new(User { name: name.into(), groups });
         let mut cache = self.cache.lock();
         if cache.len() >= MOST_CACHED {
@@ -54,13 +54,4 @@ impl Users {
         cache.insert(user.name.clone(), (Instant::now(), user.clone()));
         user
     }
-}
-
-fn host_groups(name: &str) -> Option<Vec<String>> {
-    let primary = nix::unistd::User::from_name(name).ok()??.gid;
-    #[cfg(not(target_vendor = "apple"))]
-    let groups = nix::unistd::getgrouplist(&std::ffi::CString::new(name).ok()?, primary).ok()?;
-    #[cfg(target_vendor = "apple")]
-    let groups = [primary];
-    Some(groups.iter().map(|group| os::group_name(group.as_raw())).collect())
 }

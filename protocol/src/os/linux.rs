@@ -1,13 +1,15 @@
 //! The Linux forms.
 
 use std::{
-    fs::File,
+    ffi::CString,
+    fs::{self, File},
     io,
     net::{IpAddr, SocketAddr},
     os::{
         fd::{AsFd, AsRawFd, BorrowedFd},
         unix::process::CommandExt,
     },
+    path::Path,
     process::Command,
 };
 
@@ -17,8 +19,27 @@ use nix::{
         signal::Signal,
         socket::{self, AddressFamily, MsgFlags, SockFlag, SockProtocol, SockType},
     },
-    unistd::{getpid, getppid},
+    unistd::{User, getgrouplist, getpid, getppid},
 };
+
+/// A UTF-8 locale that needs no installing.
+pub const UTF8_LOCALE: &str = "C.UTF-8";
+
+/// The names of a user's groups on this host, if it knows the user.
+pub fn groups_of(user: &str) -> Option<Vec<String>> {
+    let groups = getgrouplist(&CString::new(user).ok()?, User::from_name(user).ok()??.gid).ok()?;
+    Some(groups.iter().map(|group| super::group_name(group.as_raw())).collect())
+}
+
+/// The memory that this process may use, if its container or its service sets a limit.
+pub fn memory_limit() -> Option<u64> {
+    let groups = fs::read_to_string("/proc/self/cgroup").ok()?;
+    let own = Path::new(groups.lines().find_map(|line| line.strip_prefix("0::/"))?);
+    let limit_of = |group: &Path| {
+        fs::read_to_string(Path::new("/sys/fs/cgroup").join(group).join("memory.max")).ok()?.trim().parse().ok()
+    };
+    own.ancestors().filter_map(limit_of).min()
+}
 
 /// The user who holds the TCP socket at `client` that is connected to `server`, if it is open and on this machine.
 ///

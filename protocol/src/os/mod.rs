@@ -36,7 +36,9 @@ pub fn host_name() -> String {
 pub fn raise_open_file_limit() {
     use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
     if let Ok((soft, hard)) = getrlimit(RLIMIT_NOFILE) {
-        let _ = setrlimit(RLIMIT_NOFILE, hard.min(1 << 16).max(soft), hard);
+        let ask_for = |wanted| setrlimit(RLIMIT_NOFILE, hard.min(wanted).max(soft), hard);
+        // macOS states no hard limit, yet may refuse more than 10,240.
+        let _ = ask_for(1 << 16).or_else(|_| ask_for(10_240));
     }
 }
 

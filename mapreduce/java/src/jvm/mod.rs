@@ -12,7 +12,7 @@ mod pool;
 use std::{collections::BTreeMap, env, path::PathBuf, time::Duration};
 
 pub use lease::{Channel, Lease};
-use minidfs_protocol::{Result, error};
+use minidfs_protocol::{Result, error, os};
 pub use pool::Pool;
 use serde::{Deserialize, Serialize};
 
@@ -94,7 +94,7 @@ pub fn split_options(source: &str, text: &str) -> Result<Vec<String>> {
 pub fn utf8_locale() -> Option<(&'static str, &'static str)> {
     let locale = ["LC_ALL", "LC_CTYPE", "LANG"].iter().find_map(|name| env::var(name).ok().filter(|it| !it.is_empty()));
     let is_usable = locale.is_some_and(|name| name.to_lowercase().replace('-', "").contains("utf8")) && locale_exists();
-    (!is_usable && cfg!(target_os = "linux")).then_some(("LC_ALL", "C.UTF-8"))
+    (!is_usable).then_some(("LC_ALL", os::UTF8_LOCALE))
 }
 
 /// A container often names a locale that it does not have.
