@@ -41,6 +41,9 @@ fn pinned(dir: &Path) -> Vec<Library> {
 }
 
 pub fn libraries(java: &Java, bridge: &Path, settings: &Settings) -> Result<Vec<PathBuf>> {
+    if let Some(bundled) = bundled() {
+        return Ok(bundled);
+    }
     let dir = cache_dir("libraries")?;
     let libraries = pinned(&dir);
     if libraries.iter().any(Library::is_missing) {
@@ -52,6 +55,13 @@ pub fn libraries(java: &Java, bridge: &Path, settings: &Settings) -> Result<Vec<
         }
     }
     Ok(libraries.into_iter().map(|library| library.file).collect())
+}
+
+/// The larger release archive has them in `share/minidfs/java`, beside the `bin` that holds this program.
+fn bundled() -> Option<Vec<PathBuf>> {
+    let program = env::current_exe().ok()?.canonicalize().ok()?;
+    let libraries = pinned(&program.ancestors().nth(2)?.join("share/minidfs/java"));
+    libraries.into_iter().map(|library| (!library.is_missing()).then_some(library.file)).collect()
 }
 
 fn download(java: &Java, bridge: &Path, missing: &[&Library], settings: &Settings) -> Result<()> {
