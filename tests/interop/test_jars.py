@@ -285,3 +285,50 @@ def test_the_other_javas_that_are_named(lab):
     for number, home in enumerate([*OTHER_JAVAS, Path(shutil.which("java")).resolve().parents[1]]):
         log = lab.job("/three", f"/java{number}", env=lab.env | {"JAVA_HOME": str(home)})
         assert lab.parts(f"/java{number}") == COUNTS and "WARN" not in log, log
+
+
+@pytest.fixture(scope="module")
+def library(lab):
+    """A mapper that the job's own jar lacks, in a jar of its own, and a driver that names it."""
+    folder = lab.folder / "library"
+    sources = Path(__file__).parent.glob("jars/library/*.java")
+    subprocess.run(["javac", "-proc:none", "-cp", lab.class_path, "-d", folder / "driver", *sources], check=True)
+    (folder / "mapper/library").mkdir(parents=True)
+    shutil.move(folder / "driver/library/Shout.class", folder / "mapper/library")
+    return [pack(folder / f"{name}.jar", folder / name) for name in ("driver", "mapper")]
+
+
+def test_libjars_reach_the_driver_and_the_tasks(lab, library):
+    driver, mapper = library
+    lab.ok("jar", driver, "library.Named", "-libjars", mapper, "/three", "/libjars")
+    assert lab.parts("/libjars") == THREE_LINES.upper()
+    ran = lab.run("jar", driver, "library.Named", "/three", "/no-libjars")
+    assert ran.returncode != 0 and "library.Shout" in ran.stderr
+
+
+def test_hadoop_runs_a_class_from_its_class_path(lab, library):
+    def hadoop(*args):
+        env = lab.env | {"HADOOP_CLASSPATH": ":".join(map(str, library))}
+        command = ["bash", "-c", 'eval "$("$0" env)" && hadoop "$@"', MINIDFS, *args]
+        return subprocess.run(command, env=env, cwd=lab.folder, capture_output=True, text=True, timeout=180)
+
+    ran = hadoop("library.Named", "/three", "/class")
+    assert ran.returncode == 0, ran.stderr
+    assert lab.parts("/class") == THREE_LINES.upper()
+    ran = hadoop("library.Absent")
+    assert ran.returncode != 0 and "library.Absent" in ran.stderr
+
+
+def test_a_hadoop_home_laid_out_as_a_release_supplies_the_libraries(lab, hadoop_home, tmp_path):
+    for jar in hadoop_home.glob("lib/*.jar"):
+        part = re.match(r"hadoop-(common|hdfs|mapreduce|yarn)", jar.name)
+        folder = tmp_path / "share/hadoop" / (part[1] if part else "common/lib")
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / jar.name).symlink_to(jar)
+    (tmp_path / "lib/native").mkdir(parents=True)
+    env = lab.env | {"HADOOP_HOME": str(tmp_path)}
+    class_path = lab.ok("classpath", env=env)
+    assert f"{tmp_path}/share/hadoop/common/hadoop-common-" in class_path and "java/libraries" not in class_path
+    own = shutil.copy(next(tmp_path.glob("share/hadoop/mapreduce/*-examples-*.jar")), tmp_path / "own.jar")
+    lab.ok("jar", own, "wordcount", "/three", "/release", env=env)
+    assert lab.parts("/release") == COUNTS
