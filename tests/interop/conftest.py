@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -56,3 +58,21 @@ def cluster(unstarted_cluster):
 def hadoop_home():
     """Real Hadoop's jars in `lib`, and its commands in `bin`. No daemon of it runs."""
     return HADOOP_HOME
+
+
+@pytest.fixture
+def sandbox():
+    from sandbox import Sandbox
+
+    box = Sandbox()
+    yield box
+    shutil.rmtree(box.folder)
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    """What `scripts/release` makes of the binary under test."""
+    folder = tmp_path_factory.mktemp("dist")
+    subprocess.run([ROOT / "scripts/release", "--to", folder], check=True)
+    archive, with_hadoop = sorted(folder.glob("*.tar.gz"), key=lambda file: len(file.name))
+    return SimpleNamespace(folder=folder, archive=archive, with_hadoop=with_hadoop, wheel=next(folder.glob("*.whl")))

@@ -1,10 +1,11 @@
-"""The crate that `minidfs new` writes builds by itself. It is here because it compiles its dependencies again."""
+"""The crate that `minidfs new` writes builds from an installed copy. It compiles all its dependencies."""
 
 import subprocess
 
 
-def test_a_new_crate_passes_its_test_and_runs(unstarted_cluster, tmp_path):
-    unstarted_cluster.ok("new", "my-job")
+def test_a_new_crate_passes_its_test_and_runs(unstarted_cluster, release, tmp_path):
+    subprocess.run(["tar", "-xf", release.archive, "--strip-components=1"], cwd=tmp_path, check=True)
+    subprocess.run(["bin/minidfs", "new", "my-job"], cwd=tmp_path, check=True)
     crate = tmp_path / "my-job"
     env = unstarted_cluster.env | {"CARGO_TARGET_DIR": str(crate / "target"), "CARGO_PROFILE_DEV_DEBUG": "false"}
     tested = subprocess.run(["cargo", "test"], cwd=crate, env=env, capture_output=True, text=True)

@@ -1,0 +1,3 @@
+usual
+minidfs -mkdir -p /data /user/ann
+minidfs -put a.txt /data

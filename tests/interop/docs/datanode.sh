@@ -1,0 +1,1 @@
+# The page starts a cluster of its own.

@@ -1,0 +1,2 @@
+mkdir -p cli/locality
+cp -R "$KIT/workloads" cli/locality

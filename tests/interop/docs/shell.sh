@@ -1,0 +1,5 @@
+usual
+minidfs -mkdir /data
+minidfs -put a.txt /data
+cp a.txt big.csv
+echo '<configuration/>' >my-site.xml

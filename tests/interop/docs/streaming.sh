@@ -1,0 +1,3 @@
+usual
+minidfs -put a.txt /books
+printf 'north\t7\nnorth\t12\n' | minidfs -put - /readings

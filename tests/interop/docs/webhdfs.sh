@@ -1,0 +1,2 @@
+usual
+minidfs -rm /input/a.txt
