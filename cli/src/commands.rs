@@ -3,13 +3,13 @@
 use std::{ffi::OsString, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
-use minidfs_client::home::Home;
+use minidfs_client::{home::Home, options::LONG_DASHES};
 use minidfs_protocol::{Result, Settings};
 
 use crate::{
     cluster::{local, master, node, start, status, worker},
     output::print,
-    shell::{self, args::LONG_DASHES, table},
+    shell::{self, table},
     tutorial,
 };
 

@@ -8,6 +8,7 @@ pub mod dfs;
 pub mod glob;
 pub mod home;
 mod local;
+pub mod options;
 mod path;
 mod session;
 pub mod site;

@@ -1,8 +1,8 @@
 //! The settings in `HADOOP_CONF_DIR`. Nobody needs these files, but a course that has them expects them to be obeyed.
 
-use std::{env, path::Path};
+use std::{env, fs::File, io::Read, path::Path};
 
-use minidfs_protocol::{Context, Result, Settings, error};
+use minidfs_protocol::{Context, Result, Settings, error, limits};
 
 const SITE_FILES: &[&str] = &["core-site.xml", "hdfs-site.xml", "mapred-site.xml", "yarn-site.xml"];
 
@@ -20,7 +20,11 @@ pub fn with_site_settings(overrides: &Settings) -> Result<Settings> {
 
 /// Applies one of Hadoop's configuration files, as the `-conf` option does.
 pub fn read_site_file(file: &Path, settings: &mut Settings) -> Result<()> {
-    let bytes = std::fs::read(file).context(|| format!("cannot read {}", file.display()))?;
+    let mut bytes = Vec::new();
+    File::open(file)
+        .and_then(|file| file.take(limits::SETTINGS_FILE.most + 1).read_to_end(&mut bytes))
+        .context(|| format!("cannot read {}", file.display()))?;
+    limits::SETTINGS_FILE.check(bytes.len()).context(|| file.display())?;
     apply(&String::from_utf8_lossy(&bytes), settings).context(|| file.display())
 }
 
@@ -29,17 +33,19 @@ fn apply(xml: &str, settings: &mut Settings) -> Result<()> {
         return Ok(());
     }
     let document = roxmltree::Document::parse(xml).map_err(|cause| error!(InvalidArgument, "bad XML: {cause}"))?;
+    let mut size = xml.len();
     for property in document.descendants().filter(|node| node.has_tag_name("property")) {
         let field = |name| property.children().find(|node| node.has_tag_name(name))?.text();
         if let (Some(name), Some(value)) = (field("name"), field("value")) {
-            settings.assign(&format!("{}={}", name.trim(), substitute(value.trim(), settings)))?;
+            settings.assign(&format!("{}={}", name.trim(), substitute(value.trim(), settings, &mut size)?))?;
         }
     }
     Ok(())
 }
 
 /// Replaces each `${name}` that is an earlier setting, `user.name` or `env.VARIABLE`. Any other is left as it is.
-fn substitute(mut rest: &str, settings: &Settings) -> String {
+/// Values that name each other twice double at each step, so `size` keeps count of what the file comes to.
+fn substitute(mut rest: &str, settings: &Settings, size: &mut usize) -> Result<String> {
     let mut result = String::new();
     while let Some((before, after)) = rest.split_once("${")
         && let Some((name, after)) = after.split_once('}')
@@ -49,11 +55,13 @@ fn substitute(mut rest: &str, settings: &Settings) -> String {
             None if name == "user.name" => Some(minidfs_protocol::os::login_name()),
             None => settings.text(name).map(str::to_owned),
         };
+        *size += value.as_ref().map_or(0, String::len);
+        limits::SETTINGS_FILE.check(*size)?;
         result += before;
         result += &value.unwrap_or_else(|| format!("${{{name}}}"));
         rest = after;
     }
-    result + rest
+    Ok(result + rest)
 }
 
 #[cfg(test)]

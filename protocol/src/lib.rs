@@ -1,11 +1,14 @@
 //! What every minidfs process agrees on: ids, paths, settings, errors and the messages between processes.
 
 pub mod call;
+#[cfg(feature = "server")]
+pub mod connections;
 pub mod credentials;
 mod error;
 #[cfg(feature = "server")]
 pub mod gate;
 pub mod ids;
+pub mod limits;
 pub mod messages;
 pub mod os;
 mod path;

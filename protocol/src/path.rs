@@ -4,12 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, bail};
-
-/// The limits are those of HDFS.
-const MAX_NAME_BYTES: usize = 255;
-const MAX_PATH_CHARS: usize = 8000;
-const MAX_DEPTH: usize = 1000;
+use crate::{Error, Result, bail, limits};
 
 /// An absolute, normalised path: `/`, or names each preceded by one slash.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -32,18 +27,15 @@ impl DfsPath {
                 _ if name.contains([':', '\0']) => {
                     bail!(InvalidPath, "invalid path {path}: a name may not hold a colon or a zero byte")
                 }
-                _ if name.len() > MAX_NAME_BYTES => {
-                    bail!(InvalidPath, "invalid path: the name {name:.40}... is longer than {MAX_NAME_BYTES} bytes")
+                _ if name.len() > limits::NAME.as_usize() => {
+                    bail!(InvalidPath, "invalid name {name:.40}...: {}", limits::NAME.refusal())
                 }
                 _ => names.push(name),
             }
         }
         let joined = format!("/{}", names.join("/"));
-        if names.len() > MAX_DEPTH || (joined.len() > MAX_PATH_CHARS && joined.chars().count() > MAX_PATH_CHARS) {
-            bail!(
-                InvalidPath,
-                "invalid path {joined:.40}...: the limit is {MAX_PATH_CHARS} characters, {MAX_DEPTH} levels"
-            );
+        if let Err(refusal) = limits::PATH_DEPTH.check(names.len()).and(limits::PATH.check(joined.chars().count())) {
+            bail!(InvalidPath, "invalid path {joined:.40}...: {refusal}");
         }
         Ok(Self(joined))
     }

@@ -9,14 +9,14 @@ use minidfs_protocol::{
     Result, Settings, bail,
     call::Caller,
     messages::{
-        jobs::{JobSpec, JobState, Program, SplitSpec, SubmitJob, WatchJob},
+        jobs::{JobSpec, JobState, Program, SplitSpec, SubmitJob},
         trackers::{GetJobReport, JobReport, ListTrackers},
     },
     settings::{scheduling, storage},
 };
 
 use super::{Contender, map_task};
-use crate::cluster::Throwaway;
+use crate::{cluster::Throwaway, launch::run::end_of};
 
 /// Past these, one machine would measure itself and not the policies.
 const MAX_NODES: u32 = 64;
@@ -117,13 +117,9 @@ async fn run_job(master: &Caller, splits: Vec<SplitSpec>, settings: Settings) ->
     let program = Program::Minidfs { args: vec!["bench".to_owned(), map_task::COMMAND.to_owned()] };
     let spec = JobSpec { name: "locality".to_owned(), program, files: Vec::new(), settings, reduces: 0 };
     let job = master.call(&SubmitJob { spec, splits }).await?;
-    let mut seen_version = 0;
-    loop {
-        let status = master.call(&WatchJob { job, seen_version }).await?;
-        match status.state {
-            JobState::Running => seen_version = status.version,
-            JobState::Succeeded => return master.call(&GetJobReport { job }).await,
-            _ => bail!(Io, "a job of the benchmark failed: {}", status.diagnosis.unwrap_or_default()),
-        }
+    let status = end_of(master, job).await?;
+    if status.state != JobState::Succeeded {
+        bail!(Io, "a job of the benchmark failed: {}", status.diagnosis.unwrap_or_default());
     }
+    master.call(&GetJobReport { job }).await
 }

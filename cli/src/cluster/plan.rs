@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use minidfs_client::home::{Home, read_if_present};
-use minidfs_protocol::{Context, Result, Settings, bail, settings::cluster};
+use minidfs_protocol::{Context, Result, Settings, bail, limits, settings::cluster};
 use serde::{Deserialize, Serialize};
 
 use super::daemon::publish;
@@ -12,7 +12,7 @@ const FORMAT_VERSION: u32 = 1;
 pub const DEFAULT_HTTP_PORT: u16 = 9870;
 pub const DEFAULT_RPC_PORT: u16 = 9000;
 pub const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
-pub const MAX_WORKERS: u16 = 256;
+pub const MAX_WORKERS: u16 = limits::LOCAL_WORKERS.most as u16;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

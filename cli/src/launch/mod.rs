@@ -1,7 +1,7 @@
 //! The commands that start jobs: `jar`, `streaming`, `run` and `export`; `new`; and `task`, which workers run.
 
 mod new;
-mod run;
+pub mod run;
 
 use std::{
     ffi::OsString,

@@ -74,7 +74,7 @@ async fn finish_jobs(home: &Home, driver_failed: bool, interrupted: &Cancellatio
     Ok(())
 }
 
-async fn end_of(caller: &Caller, job: JobId) -> Result<JobStatus> {
+pub async fn end_of(caller: &Caller, job: JobId) -> Result<JobStatus> {
     let mut seen_version = 0;
     loop {
         let status = caller.call(&WatchJob { job, seen_version }).await?;

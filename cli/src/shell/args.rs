@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, ops::RangeInclusive, str::FromStr};
 
+use minidfs_client::options::LONG_DASHES;
+
 use super::{Stop, misused};
 
 #[derive(Debug, Default)]
@@ -9,9 +11,6 @@ pub struct Args {
     flags: BTreeMap<&'static str, String>,
     pub operands: Vec<String>,
 }
-
-/// The dashes that a word processor puts in place of a hyphen.
-pub const LONG_DASHES: [char; 7] = ['‐', '‑', '‒', '–', '—', '−', '－'];
 
 impl Args {
     /// `flags` are separated by spaces, and one that ends in `=` takes a value. `p[xy]` stands for `-p`

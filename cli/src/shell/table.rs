@@ -4,9 +4,11 @@ use std::{ops::RangeInclusive, process::ExitCode};
 
 use futures_util::future::LocalBoxFuture;
 
+use minidfs_client::options::LONG_DASHES;
+
 use super::{
     Outcome, Shell, Stop, USAGE_EXIT, acl,
-    args::{Args, LONG_DASHES},
+    args::Args,
     contents,
     copy::{self, joined},
     create, find, list, modes, remove, resize, snapshots, text, trash, usage, xattr,

@@ -40,6 +40,8 @@ async fn follow(start: FsPath, pattern: &str) -> Result<Vec<Status>> {
         let name = NamePattern::new(name)?;
         if let Some(literal) = name.literal() {
             paths = paths.iter().map(|path| path.join(&literal)).collect::<Result<_>>()?;
+            // A `..` leads many paths to one. Kept apart, they would multiply at each further wildcard.
+            paths.dedup();
             continue;
         }
         let mut matches = Vec::new();
@@ -84,6 +86,7 @@ mod tests {
             ("{b/2.txt,c,?}", "a b b/2.txt c"),
             (r"a/\[1].log", "a/[1].log"),
             ("*/../c", "c"),
+            (&("*/../".repeat(60) + "c"), "c"),
             ("c/*", ""),
             ("missing", ""),
         ] {

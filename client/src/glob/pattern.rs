@@ -2,10 +2,7 @@
 //!
 //! Braces may hold slashes, so they are multiplied out first. What is left is matched one name at a time.
 
-use minidfs_protocol::{Result, bail, error};
-
-/// More than a glob over every hour of a year needs.
-const MAX_ALTERNATIVES: usize = 100_000;
+use minidfs_protocol::{Context, Result, error, limits};
 
 /// Whether the text holds anything but plain characters and escapes.
 pub fn has_wildcard(text: &str) -> bool {
@@ -25,6 +22,7 @@ fn unescaped(text: &str) -> impl Iterator<Item = (usize, char)> {
 /// `a{b,c{d,e}}` gives `ab`, `acd` and `ace`.
 pub fn expand_braces(pattern: &str) -> Result<Vec<String>> {
     let (mut done, mut waiting) = (Vec::new(), vec![pattern.to_owned()]);
+    let mut bytes_made = 0;
     while let Some(text) = waiting.pop() {
         let Some((open, _)) = unescaped(&text).find(|&(_, c)| c == '{') else {
             done.push(text);
@@ -32,9 +30,12 @@ pub fn expand_braces(pattern: &str) -> Result<Vec<String>> {
         };
         let cuts = group_cuts(&text, open).ok_or_else(|| illegal(pattern, "Unclosed group"))?;
         let after = &text[cuts[cuts.len() - 1] + 1..];
-        if done.len() + waiting.len() + cuts.len() > MAX_ALTERNATIVES {
-            bail!(InvalidArgument, "the pattern {pattern:.40}... has more than {MAX_ALTERNATIVES} alternatives");
-        }
+        let choices = cuts.len() - 1;
+        bytes_made += choices * (open + after.len()) + cuts[choices] - open;
+        limits::GLOB_ALTERNATIVES
+            .check(done.len() + waiting.len() + choices)
+            .and(limits::GLOB_TEXT.check(bytes_made))
+            .context(|| format!("{pattern:.40}..."))?;
         waiting.extend(cuts.windows(2).rev().map(|cut| [&text[..open], &text[cut[0] + 1..cut[1]], after].concat()));
     }
     Ok(done)
@@ -189,7 +190,7 @@ mod tests {
 
     #[test]
     fn bad_and_huge_patterns_are_refused() {
-        for pattern in ["{a", "[a", "a\\", &"{a,b}".repeat(40)] {
+        for pattern in ["{a", "[a", "a\\", &"{a,b}".repeat(40), &("{a,b}".repeat(16) + &"c".repeat(100_000))] {
             assert!(NamePattern::new(pattern).is_err(), "{pattern}");
         }
         assert!(!NamePattern::new(&"*a".repeat(100)).unwrap().matches(&format!("{}b", "a".repeat(250))));

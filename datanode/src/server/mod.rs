@@ -22,6 +22,7 @@ use std::{
 use minidfs_protocol::{
     ErrorKind, Result, error,
     gate::Gate,
+    limits,
     messages::namenode::Block,
     simulated,
     transfer::{
@@ -36,12 +37,9 @@ use tokio::{
 
 use crate::{Node, copy};
 
-/// As in HDFS. Further connections wait until one ends.
-const MAX_CONNECTIONS: usize = 4096;
-/// How long a connection may wait before its next operation. Hadoop's clients keep an idle one for 3 seconds.
-const OPERATION_TIMEOUT: Duration = Duration::from_secs(10);
-/// How long a client may pause within an operation. Writers send an empty packet far more often.
-pub const CLIENT_TIMEOUT: Duration = Duration::from_mins(8);
+const MAX_CONNECTIONS: usize = limits::DATANODE_CONNECTIONS.as_usize();
+const OPERATION_TIMEOUT: Duration = limits::DATANODE_IDLE.as_duration();
+pub const CLIENT_TIMEOUT: Duration = limits::DATANODE_WAIT.as_duration();
 
 pub async fn accept(node: &Arc<Node>, listener: TcpListener, gate: Gate) -> Infallible {
     let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));

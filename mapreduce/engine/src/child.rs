@@ -15,7 +15,7 @@ use minidfs_formats::{FileRange, Files, InputSplit};
 use minidfs_protocol::{
     Context, Result, Settings, bail,
     call::Caller,
-    error,
+    error, limits,
     messages::jobs::{
         Counter, OUTCOME_FILE, TASK_PROTOCOL_VERSION, TASK_VARIABLE, TaskFailure, TaskLaunch, TaskOutcome, TaskWork,
     },
@@ -51,7 +51,7 @@ pub fn run(work: impl FnOnce(&TaskLaunch, &Arc<Task>) -> Result<()>) -> ExitCode
         let task = Arc::new(Task::new(launch.attempt, settings, launch.spec.reduces, Some(scratch_dir)));
         let worked = catch_unwind(AssertUnwindSafe(|| work(&launch, &task)));
         let message = worked.map_or_else(|panic| Some(panic_message(&*panic)), |done| Some(done.err()?.message));
-        let failure = message.map(|message| TaskFailure { message });
+        let failure = message.map(|message| TaskFailure { message: limits::TASK_MESSAGE.cut(&message).to_owned() });
         let outcome = TaskOutcome { failure, counters: task.counters(), trace: task.trace.finish() };
         fs::write(launch.scratch_dir.join(OUTCOME_FILE), serde_json::to_vec(&outcome)?)?;
         Result::<bool>::Ok(outcome.failure.is_none())

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
 use minidfs_formats::{RecordWriter, Writable, WritableKind};
 use minidfs_protocol::{
-    Result, bail,
+    Result, bail, limits,
     messages::jobs::{Counter, Stage, TraceStep},
     settings::engine,
 };
@@ -15,8 +15,6 @@ use crate::{
 };
 
 const MAIN_FILE_NAME: &str = "part";
-/// Each open file holds buffers and a pipeline.
-const MAX_NAMED_OUTPUTS: usize = 1000;
 
 /// Starts a file, given the name of the output, the name of the file, and the types of its keys and values.
 type Create<'a> = dyn Fn(&str, &str, (WritableKind, WritableKind)) -> Result<Box<dyn RecordWriter>> + Sync + 'a;
@@ -52,12 +50,7 @@ impl<'a> OutputFiles<'a> {
             if name == MAIN_FILE_NAME || name.split('/').any(|part| matches!(part, "" | "." | "..")) {
                 bail!(InvalidArgument, "\"{name}\" cannot name an output: use a relative path other than \"part\"");
             }
-            if self.named.len() == MAX_NAMED_OUTPUTS {
-                bail!(
-                    InvalidArgument,
-                    "a task may write {MAX_NAMED_OUTPUTS} named outputs, and \"{name}\" is one more"
-                );
-            }
+            limits::NAMED_OUTPUTS.check(self.named.len() + 1)?;
             self.named.insert(name.to_owned(), (self.create(name, (key.kind(), value.kind()))?, Tally::default()));
         }
         let (writer, tally) = self.named.get_mut(name).expect("created above");

@@ -6,15 +6,12 @@ use std::{
 };
 
 use minidfs_protocol::{
-    Result, Settings, bail,
+    Context, Result, Settings, limits,
     messages::jobs::{AttemptId, Counter, Counters, ReportProgress},
 };
 use parking_lot::Mutex;
 
 use crate::trace::Trace;
-
-/// A job that makes a counter for each record would otherwise fill the JobTracker's memory.
-const MAX_COUNTERS: usize = 10_000;
 
 pub struct Task {
     pub attempt: AttemptId,
@@ -59,9 +56,10 @@ impl Task {
             *value = value.wrapping_add(amount);
             return Ok(());
         }
-        if reported.user_counters == MAX_COUNTERS {
-            bail!(InvalidArgument, "a task may have {MAX_COUNTERS} counters, and {group}.{name} is one too many");
-        }
+        limits::COUNTER_NAME
+            .check(group.len() + name.len())
+            .and(limits::TASK_COUNTERS.check(reported.user_counters + 1))
+            .context(|| format!("cannot count {group:.40}.{name:.40}"))?;
         reported.user_counters += 1;
         reported.counters.add(group, name, amount);
         Ok(())
@@ -85,7 +83,7 @@ impl Task {
 
     pub fn set_status(&self, status: &str) {
         self.keep_alive();
-        status.clone_into(&mut self.reported.lock().status);
+        limits::TASK_MESSAGE.cut(status).clone_into(&mut self.reported.lock().status);
     }
 
     /// Says that the attempt is getting somewhere, so that it is not timed out.

@@ -7,12 +7,11 @@
 
 use std::collections::BTreeMap;
 
-use minidfs_protocol::{Result, bail, messages::namenode::*};
+use minidfs_protocol::{Result, bail, limits, messages::namenode::*};
 
 use crate::{Namesystem, User, namespace::Attributes};
 
-/// As in HDFS, for the access ACL and for the default ACL.
-const MAX_ENTRIES: usize = 32;
+const MAX_ENTRIES: usize = limits::ACL_ENTRIES.as_usize();
 
 /// One full ACL: the access of each kind and name.
 type Acl = BTreeMap<(AclKind, String), u8>;
@@ -94,6 +93,9 @@ fn changed(mut acl: Acl, change: &AclChange, default: bool, base: &Acl) -> Resul
     if !given.contains_key(&mask) && (has_names || acl.contains_key(&mask)) {
         let capped = acl.iter().filter(|((kind, name), _)| *kind == AclKind::Group || !name.is_empty());
         acl.insert(mask, capped.fold(0, |union, (_, access)| union | access));
+    }
+    if !removing {
+        given.keys().try_for_each(|(_, name)| limits::USER_NAME.check(name.len()))?;
     }
     if acl.len() > MAX_ENTRIES {
         bail!(

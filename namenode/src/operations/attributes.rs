@@ -1,6 +1,6 @@
 //! Changing an inode's replication, times, mode and owner.
 
-use minidfs_protocol::{DfsPath, Result, bail, messages::namenode::*};
+use minidfs_protocol::{DfsPath, Result, bail, limits, messages::namenode::*};
 
 use crate::{Namesystem, User};
 
@@ -55,6 +55,7 @@ impl Namesystem {
     pub(super) fn set_owner(&mut self, user: &User, call: &SetOwner) -> Result<()> {
         let id = self.require_owner(user, &self.resolve_to_change(user, &call.path, "set owner for")?)?;
         let [owner, group] = [&call.owner, &call.group].map(|name| name.as_deref().filter(|name| !name.is_empty()));
+        owner.iter().chain(&group).try_for_each(|name| limits::USER_NAME.check(name.len()))?;
         if !self.is_superuser(user) {
             if owner.is_some_and(|owner| *owner != *user.name) {
                 bail!(PermissionDenied, "User {} is not a super user (non-super user cannot change owner).", user.name);

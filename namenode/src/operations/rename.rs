@@ -1,8 +1,8 @@
-//! Renaming, which is atomic and takes the same time for a file as for a tree. Jobs rely on that to publish output.
+//! Renaming, which is atomic and changes one record, for a file or for a tree. Jobs rely on that to publish output.
 //!
 //! Hadoop has two renames. The old one answers most problems with a bare `false`, and the new one says what is wrong.
 
-use minidfs_protocol::{Error, Result, error, messages::namenode::*};
+use minidfs_protocol::{Context, DfsPath, Error, Result, error, ids::InodeId, limits, messages::namenode::*};
 
 use super::resolve::Resolved;
 use crate::{Namesystem, User};
@@ -26,6 +26,8 @@ impl Namesystem {
         }
         let (id, parent) = (source.deepest().id, target.parent().expect("that was checked").id);
         self.refuse_if_snapshots_below(id)?;
+        self.check_paths_below(id, &source.path, &target.path)
+            .context(|| format!("cannot move what is in {:.80}", source.path))?;
         let (mut usage, replaced) = (self.namespace.usage(id), target.target().map(|target| target.id));
         if let Some(replaced) = replaced {
             self.require_removable(user, &target)?;
@@ -40,6 +42,32 @@ impl Namesystem {
         }
         self.namespace.rename(id, parent, target.path.name(), self.now.wall_ms);
         Ok(true)
+    }
+
+    /// What lies in a folder must still have a path once the folder has moved, or nobody could read it. Only folders
+    /// that might come near a limit are looked into, and their files only where one name more could pass it.
+    fn check_paths_below(&self, id: InodeId, from: &DfsPath, to: &DfsPath) -> Result<()> {
+        const LONGEST_STEP: u64 = 1 + limits::NAME.most;
+        let step = |id| 1 + self.namespace.inode(id).name.chars().count() as u64;
+        let measure = |path: &DfsPath| (path.names().count() as u64, path.as_str().chars().count() as u64);
+        let (before, after) = (measure(from), measure(to));
+        let mut waiting = if after.0 > before.0 || after.1 > before.1 { vec![(id, after)] } else { Vec::new() };
+        while let Some((id, (depth, length))) = waiting.pop() {
+            let Some(folder) = self.namespace.folder(id) else { continue };
+            let has_room = |levels| {
+                depth + levels <= limits::PATH_DEPTH.most && length + levels * LONGEST_STEP <= limits::PATH.most
+            };
+            if !has_room(1) {
+                for child in folder.children.after("", &self.namespace.inodes).0 {
+                    limits::PATH_DEPTH.check(depth + 1)?;
+                    limits::PATH.check(length + step(child))?;
+                }
+            }
+            if !has_room(self.namespace.usage(id).folders) {
+                waiting.extend(folder.subfolders.iter().map(|&child| (child, (depth + 1, length + step(child)))));
+            }
+        }
+        Ok(())
     }
 
     fn rename_obstacle(&self, source: &Resolved, target: &Resolved, overwrite: bool) -> Option<Error> {

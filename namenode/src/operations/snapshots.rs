@@ -1,6 +1,6 @@
 //! Allowing, taking, listing and deleting snapshots. `namespace::history` explains how they see the past.
 
-use minidfs_protocol::{DfsPath, Result, bail, error, ids::InodeId, messages::namenode::*};
+use minidfs_protocol::{DfsPath, Result, bail, error, ids::InodeId, limits, messages::namenode::*};
 
 use super::{read::snapshot_path, resolve::SNAPSHOT_FOLDER};
 use crate::{
@@ -8,8 +8,7 @@ use crate::{
     namespace::{Epoch, Snapshot, Version},
 };
 
-/// For each folder, as in HDFS.
-const MAX_SNAPSHOTS: u32 = 65536;
+const MAX_SNAPSHOTS: u32 = limits::SNAPSHOTS.most as u32;
 
 impl Namesystem {
     fn is_at_or_below(&self, id: InodeId, top: InodeId) -> bool {

@@ -6,6 +6,7 @@
 use minidfs_protocol::{
     Result, bail,
     ids::{BlockId, InodeId},
+    limits,
     messages::namenode::*,
     transfer::BlockAccess,
 };
@@ -16,8 +17,7 @@ use crate::{
     namespace::{Attributes, File, FileParts, Version},
 };
 
-/// A petabyte, which keeps sums of block sizes far from overflowing.
-const MAX_BLOCK_SIZE: u64 = 1 << 50;
+const MAX_BLOCK_SIZE: u64 = limits::BLOCK_SIZE.most;
 
 impl Namesystem {
     pub(super) fn create(&mut self, user: &User, call: &Create) -> Result<Opened> {

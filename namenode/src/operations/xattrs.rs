@@ -3,14 +3,13 @@
 //! A name starts with its namespace. `user.` is for everyone who may read or write the inode, `trusted.` for the
 //! superuser, and `raw.` for backup tools that go through `/.reserved/raw`. The others are closed to all.
 
-use minidfs_protocol::{DfsPath, Result, bail, error, messages::namenode::*};
+use minidfs_protocol::{DfsPath, Result, bail, error, limits, messages::namenode::*};
 
 use super::resolve::Resolved;
 use crate::{Namesystem, User, namespace::Version};
 
-/// The limits are those of HDFS.
-const MAX_XATTRS: usize = 32;
-const MAX_XATTR_BYTES: usize = 16384;
+const MAX_XATTRS: usize = limits::XATTRS.as_usize();
+const MAX_XATTR_BYTES: usize = limits::XATTR_SIZE.as_usize();
 
 /// The namespace in lower case, and the rest.
 fn split_name(name: &str) -> Result<(String, &str)> {

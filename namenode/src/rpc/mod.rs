@@ -11,10 +11,10 @@ mod files;
 mod tests;
 mod wire;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use minidfs_protocol::{
-    Result,
+    Result, connections,
     gate::Gate,
     messages::namenode::GetServerDefaults,
     rpc::{self, Request},
@@ -26,8 +26,6 @@ use tokio_util::sync::CancellationToken;
 use crate::{NameNode, Operation};
 
 const CLIENT_PROTOCOL: &str = "org.apache.hadoop.hdfs.protocol.ClientProtocol";
-/// After a failed `accept`, such as when file handles have run out.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 struct Connection {
     namenode: NameNode,
@@ -38,16 +36,14 @@ struct Connection {
 impl NameNode {
     /// Serves Hadoop RPC until `shutdown`.
     pub async fn serve_rpc(&self, listener: TcpListener, gate: Gate, shutdown: CancellationToken) {
-        while let Some(accepted) = shutdown.run_until_cancelled(listener.accept()).await {
-            let Ok((stream, client)) = accepted else {
-                tokio::time::sleep(ACCEPT_PAUSE).await;
-                continue;
-            };
+        let next = || shutdown.run_until_cancelled(connections::accept(&listener, rpc::refusal));
+        while let Some((stream, client, place)) = next().await {
             let (namenode, admitted) = (self.clone(), gate.admit(&stream));
             tokio::spawn(shutdown.clone().run_until_cancelled_owned(async move {
                 if let Err(error) = namenode.serve_connection(stream, admitted).await {
                     tracing::info!("closed the hdfs:// connection from {client}: {error}");
                 }
+                drop(place);
             }));
         }
     }

@@ -145,7 +145,7 @@ async fn no_request_however_odd_brings_the_namenode_down() {
         let (method, shape) = (methods.choose(&mut random).unwrap(), SHAPES.choose(&mut random).unwrap());
         let request = random_message(&mut random, shape);
         // Some calls rightly wait for the DataNode. We hang up on those, which must do no harm either.
-        match tokio::time::timeout(Duration::from_millis(100), client.call(method, &request)).await {
+        match tokio::time::timeout(std::time::Duration::from_millis(100), client.call(method, &request)).await {
             Ok(response) => answered += usize::from(response.is_some()),
             Err(_) => client = Client::connect(client.stream.peer_addr().unwrap()).await,
         }

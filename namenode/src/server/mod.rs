@@ -16,7 +16,7 @@ use minidfs_protocol::{
     Context, ErrorKind, Result, Settings, bail,
     call::{CallContext, CallId, CallRouter, Needs},
     credentials::Secret,
-    error,
+    error, limits,
     messages::namenode::{BACKUP_PATH, ClusterReport, DataNodeCommand, GetClusterReport, Heartbeat, HeartbeatReply},
 };
 use parking_lot::{Condvar, Mutex};
@@ -159,6 +159,7 @@ impl NameNode {
 
     /// Answers a call from the user of this name. Every door leads here.
     pub async fn call<O: Operation>(&self, user: &str, id: Option<CallId>, call: &O) -> Result<O::Reply> {
+        limits::USER_NAME.check(user.len())?;
         let user = self.0.users.get(user);
         let mut deadline = None;
         loop {

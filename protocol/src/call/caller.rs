@@ -79,7 +79,9 @@ impl Caller {
     }
 
     pub async fn call<C: Call>(&self, message: &C) -> Result<C::Reply> {
-        let reply = self.call_untyped(C::NAME, serde_json::to_vec(message)?.into()).await?;
+        let body = serde_json::to_vec(message)?;
+        C::NEEDS.size_limit().check(body.len()).context(|| C::NAME)?;
+        let reply = self.call_untyped(C::NAME, body.into()).await?;
         serde_json::from_slice(&reply).context(|| format!("unexpected reply to {} from {}", C::NAME, self.url))
     }
 

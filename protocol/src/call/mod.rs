@@ -14,7 +14,11 @@ pub use caller::Caller;
 pub use router::{CallContext, CallRouter, parse_call_id};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Result, bail, credentials::Clearance};
+use crate::{
+    Result, bail,
+    credentials::Clearance,
+    limits::{self, Limit},
+};
 
 pub const USER_HEADER: &str = "x-minidfs-user";
 pub const CALL_ID_HEADER: &str = "x-minidfs-call";
@@ -34,6 +38,11 @@ pub enum Needs {
 }
 
 impl Needs {
+    /// Those who have proved less may say less.
+    pub fn size_limit(self) -> Limit {
+        if self == Needs::Files { limits::FILE_CALL } else { limits::CALL }
+    }
+
     pub fn check(self, clearance: &Clearance, call: &str) -> Result<()> {
         match (self, clearance) {
             (Needs::Files, _) | (_, Clearance::Secret) | (Needs::Task, Clearance::Task { .. }) => Ok(()),

@@ -2,7 +2,7 @@
 
 use axum::{
     Json, Router,
-    body::Bytes,
+    body::{Bytes, HttpBody},
     extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Request},
     http::{StatusCode, request::Parts},
     response::{IntoResponse, Response},
@@ -11,10 +11,7 @@ use axum::{
 use percent_encoding::percent_decode_str;
 
 use super::{CALL_ID_HEADER, Call, CallId, USER_HEADER};
-use crate::{Context, Error, Result, credentials::Clearance, error};
-
-/// Large enough for the splits of a job with a million maps.
-const MAX_MESSAGE_BYTES: usize = 256 << 20;
+use crate::{Context, Error, Result, credentials::Clearance, error, limits};
 
 /// Who is calling.
 #[derive(Clone, Debug)]
@@ -78,12 +75,21 @@ where
 {
     let serve = move |axum::extract::State(state), context: CallContext, request: Request| async move {
         needs.check(&context.clearance, name)?;
-        let body =
-            Bytes::from_request(request, &()).await.map_err(|cause| error!(InvalidArgument, "{name}: {cause}"))?;
+        let body = read_body(request, needs.size_limit()).await.context(|| name)?;
         let reply = handler(state, context, body)?.await?;
         Ok::<_, Error>(([(axum::http::header::CONTENT_TYPE, "application/json")], reply))
     };
-    router.route(&format!("/api/v1/{name}"), post(serve).layer(DefaultBodyLimit::max(MAX_MESSAGE_BYTES)))
+    router.route(&format!("/api/v1/{name}"), post(serve).layer(DefaultBodyLimit::max(needs.size_limit().as_usize())))
+}
+
+async fn read_body(request: Request, limit: limits::Limit) -> Result<Bytes> {
+    limit.check(request.body().size_hint().lower())?;
+    match tokio::time::timeout(limits::HTTP_WAIT.as_duration(), Bytes::from_request(request, &())).await {
+        Ok(Ok(body)) => Ok(body),
+        Ok(Err(cause)) if cause.status() == StatusCode::PAYLOAD_TOO_LARGE => Err(limit.refusal()),
+        Ok(Err(cause)) => Err(error!(InvalidArgument, "{cause}")),
+        Err(_) => Err(limits::HTTP_WAIT.refusal()),
+    }
 }
 
 impl IntoResponse for Error {

@@ -12,20 +12,19 @@ use std::{net::SocketAddr, sync::Arc};
 
 use axum::{
     Router,
-    extract::{ConnectInfo, Request, State, connect_info::Connected},
+    extract::{ConnectInfo, Request, State},
     http::{HeaderMap, header::AUTHORIZATION},
     middleware::{self, Next},
     response::Response,
-    serve::{IncomingStream, Listener},
 };
 pub use ipnet::IpNet;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Result, bail,
+    Result, bail, connections,
     credentials::{Clearance, Secret},
-    error, os,
+    error, limits, os,
 };
 
 const ROOT: u32 = 0;
@@ -82,12 +81,18 @@ impl Gate {
 
     /// Serves HTTP until `shutdown`. Each request that gets through carries its [`Clearance`] as an extension.
     pub async fn serve(&self, listener: TcpListener, router: Router, shutdown: CancellationToken) {
-        let service = router.layer(middleware::from_fn_with_state(self.clone(), guard));
-        let server =
-            axum::serve(Door { listener, gate: self.clone() }, service.into_make_service_with_connect_info::<Peer>())
-                .with_graceful_shutdown(shutdown.clone().cancelled_owned());
+        let router = router.layer(middleware::from_fn_with_state(self.clone(), guard)).with_state(());
         // Connections close as their requests end. We do not wait for that, since a long poll may take a while.
-        shutdown.run_until_cancelled(server.into_future()).await;
+        let next = || shutdown.run_until_cancelled(connections::accept(&listener, connections::http_refusal));
+        while let Some((stream, client, place)) = next().await {
+            let Ok(server) = stream.local_addr() else { continue };
+            let peer = ConnectInfo(Peer { client, server, admitted: self.admit(&stream) });
+            let (router, shutdown) = (router.clone(), shutdown.clone());
+            tokio::spawn(async move {
+                connections::serve_http(stream, router, peer, limits::HTTP_WAIT.as_duration(), shutdown).await;
+                drop(place);
+            });
+        }
     }
 
     fn clearance(&self, peer: Peer, headers: &HeaderMap) -> Result<Clearance> {
@@ -120,37 +125,6 @@ async fn guard(
     let mut response = next.run(request).await;
     browser::forbid_embedding(response.headers_mut());
     Ok(response)
-}
-
-/// A listener that decides on each connection as it accepts it.
-struct Door {
-    listener: TcpListener,
-    gate: Gate,
-}
-
-impl Listener for Door {
-    type Io = TcpStream;
-    type Addr = Peer;
-
-    async fn accept(&mut self) -> (TcpStream, Peer) {
-        loop {
-            let (stream, client) = Listener::accept(&mut self.listener).await;
-            if let Ok(server) = stream.local_addr() {
-                let admitted = self.gate.admit(&stream);
-                return (stream, Peer { client, server, admitted });
-            }
-        }
-    }
-
-    fn local_addr(&self) -> std::io::Result<Peer> {
-        self.listener.local_addr().map(|server| Peer { client: server, server, admitted: false })
-    }
-}
-
-impl Connected<IncomingStream<'_, Door>> for Peer {
-    fn connect_info(stream: IncomingStream<'_, Door>) -> Self {
-        *stream.remote_addr()
-    }
 }
 
 #[cfg(test)]

@@ -6,12 +6,11 @@ use bytes::{Buf, Bytes, BytesMut};
 use prost::Message;
 
 use super::{MAGIC, Request};
-use crate::{Error, ErrorKind, Result, bail, call::CallId, error, protobuf_messages};
+use crate::{Error, ErrorKind, Result, bail, call::CallId, error, limits, protobuf_messages};
 
 const VERSION: u8 = 9;
 const PREAMBLE_BYTES: usize = 7;
-/// Far above any real call: the largest is a concat of tens of thousands of files.
-pub const MAX_FRAME_BYTES: usize = 8 << 20;
+pub const MAX_FRAME_BYTES: usize = limits::RPC_FRAME.as_usize();
 
 // Call ids with a meaning of their own.
 const NO_CALL: i32 = -1;
@@ -98,6 +97,14 @@ impl ReplyTo {
     }
 }
 
+/// The last word on a connection.
+pub fn refusal(error: &Error) -> Vec<u8> {
+    let detail = if error.kind == ErrorKind::PermissionDenied { DETAIL_UNAUTHORIZED } else { DETAIL_INVALID_HEADER };
+    let (nobody, mut output) = (ReplyTo(CallHeader { call_id: NO_CALL, ..CallHeader::default() }), Vec::new());
+    nobody.write_frame(FATAL, Some((error, detail)), None, &mut output);
+    output
+}
+
 pub fn write_frame<'a>(parts: impl IntoIterator<Item = &'a [u8]>, output: &mut Vec<u8>) {
     let start = output.len();
     output.extend([0; 4]);
@@ -139,12 +146,7 @@ impl Decoder {
     /// Takes the next whole thing from `input`, if there is one. What the protocol itself has to say goes to `output`,
     /// and that includes the last word after an error.
     pub fn next(&mut self, input: &mut BytesMut, output: &mut Vec<u8>) -> Result<Option<Event>> {
-        self.decode(input, output).inspect_err(|error| {
-            let refused = error.kind == ErrorKind::PermissionDenied;
-            let detail = if refused { DETAIL_UNAUTHORIZED } else { DETAIL_INVALID_HEADER };
-            let nobody = ReplyTo(CallHeader { call_id: NO_CALL, ..CallHeader::default() });
-            nobody.write_frame(FATAL, Some((error, detail)), None, output);
-        })
+        self.decode(input, output).inspect_err(|error| output.extend(refusal(error)))
     }
 
     fn decode(&mut self, input: &mut BytesMut, output: &mut Vec<u8>) -> Result<Option<Event>> {

@@ -17,6 +17,7 @@ mod frames;
 use std::{sync::Arc, time::Duration};
 
 use bytes::{Bytes, BytesMut};
+pub use frames::refusal;
 use frames::{Decoder, Event, ReplyTo};
 use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
 use tokio::{
@@ -24,19 +25,17 @@ use tokio::{
     time::timeout,
 };
 
-use crate::{Error, Result, call::CallId, error};
+use crate::{Context, Error, Result, call::CallId, error, limits};
 
 /// The first bytes of a connection.
 pub const MAGIC: &[u8; 4] = b"hrpc";
 /// With so many calls under way, or so many bytes of them, a connection is not read until some are answered.
 const MOST_CALLS: usize = 1024;
 const MOST_CALL_BYTES: usize = 16 << 20;
-/// Nested messages take far more memory decoded than sent. Only a concat, which is plain strings, needs more.
-const MOST_BODY_BYTES: usize = 256 << 10;
 /// Replies that are ready go out together, up to about this many bytes.
 const BATCH_BYTES: usize = 256 << 10;
 /// How long a client may stall in the middle of a frame, or leave its replies unread.
-const STALL_TIMEOUT: Duration = Duration::from_secs(60);
+const STALL_TIMEOUT: Duration = limits::RPC_WAIT.as_duration();
 
 pub struct Request {
     pub user: Arc<str>,
@@ -48,8 +47,9 @@ pub struct Request {
 
 impl Request {
     pub fn decode<M: prost::Message + Default>(&self) -> Result<M> {
-        if self.body.len() > MOST_BODY_BYTES && self.method != "concat" {
-            return Err(error!(InvalidArgument, "a call of {} may have {MOST_BODY_BYTES} bytes at most", self.method));
+        // A concat is plain strings, which take no more memory decoded than sent.
+        if self.method != "concat" {
+            limits::RPC_CALL.check(self.body.len()).context(|| &self.method)?;
         }
         M::decode(self.body.clone()).map_err(|cause| error!(InvalidArgument, "malformed {}: {cause}", self.method))
     }

@@ -118,5 +118,5 @@ fn only_a_concat_may_be_large() {
         Request { user, id: None, protocol, method, body: body.clone() }.decode::<()>()
     };
     assert_eq!(decode("concat"), Ok(()));
-    assert!(decode("reportBadBlocks").unwrap_err().message.contains("at most"));
+    assert!(decode("reportBadBlocks").unwrap_err().message.contains("over the limit of 256 KiB"));
 }

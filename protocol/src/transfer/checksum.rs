@@ -6,11 +6,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::wire;
-use crate::{Error, Result, bail, settings::SettingValue};
+use crate::{Error, Result, bail, limits, settings::SettingValue};
 
 pub const CRC_BYTES: usize = 4;
-/// A chunk must fit in a packet.
-const MAX_CHUNK_BYTES: u32 = 1 << 20;
+const MAX_CHUNK_BYTES: u32 = limits::CHECKSUM_CHUNK.most as u32;
 
 /// The numbers are Hadoop's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -12,11 +12,10 @@ use tokio::{
 };
 
 use super::wire::{Response, Status};
-use crate::{Error, ErrorKind, Result, bail, error, os, simulated};
+use crate::{Error, ErrorKind, Result, bail, error, limits, os, simulated};
 
 const VERSION: u16 = 28;
-/// Room for a pipeline of hundreds of nodes.
-const MAX_MESSAGE_BYTES: usize = 1 << 20;
+const MAX_MESSAGE_BYTES: usize = limits::TRANSFER_MESSAGE.as_usize();
 /// Each read also asks for this much of what follows, which saves a system call for the next frame's length.
 const LOOKAHEAD_BYTES: usize = 512;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);

@@ -12,12 +12,11 @@ use bytes::{Buf, BufMut, Bytes};
 use prost::Message;
 
 use super::{Checksum, Input, Output, wire::PacketHeader};
-use crate::{Result, bail, error};
+use crate::{Result, bail, error, limits};
 
 /// The data in one of our packets: enough to make system calls rare, and little enough to stay in the CPU's cache.
 pub const PACKET_BYTES: usize = 256 << 10;
-/// Hadoop's limit.
-const MAX_PACKET_BYTES: usize = 16 << 20;
+const MAX_PACKET_BYTES: usize = limits::PACKET.as_usize();
 const LENGTHS_BYTES: usize = 6;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -7,6 +7,7 @@ mod examples;
 mod guards;
 mod inside;
 mod launch;
+mod limits;
 mod locality;
 mod scheduling;
 mod shell;

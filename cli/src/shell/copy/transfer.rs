@@ -7,7 +7,7 @@ use std::{collections::BTreeSet, fs::File, num::NonZero, path::Path, sync::Arc, 
 
 use bytes::BytesMut;
 use minidfs_client::{FsPath, Reader, Writer, dfs::CreateOptions};
-use minidfs_protocol::{ErrorKind, Result, bail, error, settings::cluster, transfer::PACKET_BYTES};
+use minidfs_protocol::{ErrorKind, Result, bail, error, limits, os, settings::cluster, transfer::PACKET_BYTES};
 use tokio::{io::AsyncReadExt, sync::Semaphore, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
@@ -26,6 +26,8 @@ const PARTIAL_SUFFIX: &str = "._COPYING_";
 const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(5);
 /// More large files at a time would only take more memory.
 const LARGE_FILES_AT_ONCE: u32 = 4;
+/// With room to spare. A DataNode needs more for each than we do, and one that was started here has our limit too.
+const HANDLES_PER_TRANSFER: u64 = 16;
 
 pub enum Source {
     File(Entry),
@@ -54,9 +56,11 @@ pub struct Transfers {
 impl Transfers {
     pub fn new(shell: &Shell, args: &Args, create: CreateOptions, remove_source: bool) -> Result<Self, Stop> {
         let at_once: NonZero<usize> = args.number("t")?.unwrap_or(shell.session.settings().get(cluster::TRANSFERS)?);
+        os::raise_open_file_limit();
+        let affordable = limits::file_handles() / HANDLES_PER_TRANSFER;
         let preserve = args.value("p").map(|letters| if letters.is_empty() { "top" } else { letters });
         Ok(Self {
-            at_once: at_once.get().min(1024) as u32,
+            at_once: (at_once.get() as u64).min(1024).min(affordable).max(1) as u32,
             create,
             overwrite: args.has("f"),
             direct: args.has("d"),
@@ -179,7 +183,7 @@ impl Transfers {
 }
 
 fn partial_path(target: &FsPath) -> Result<FsPath> {
-    const MAX_STEM_BYTES: usize = 255 - PARTIAL_SUFFIX.len();
+    const MAX_STEM_BYTES: usize = limits::NAME.as_usize() - PARTIAL_SUFFIX.len();
     let (folder, name) = (target.parent().expect("a file is in a folder"), target.name());
     if name.len() <= MAX_STEM_BYTES {
         return folder.join(&format!("{name}{PARTIAL_SUFFIX}"));
@@ -234,7 +238,7 @@ impl Input {
 }
 
 async fn pour_standard_input(writer: &mut Writer, progress: &Progress) -> Result<()> {
-    minidfs_protocol::os::enlarge_pipe(std::io::stdin());
+    os::enlarge_pipe(std::io::stdin());
     let is_typed = std::io::IsTerminal::is_terminal(&std::io::stdin());
     let mut stdin = tokio::io::stdin();
     loop {

@@ -1,8 +1,7 @@
 //! Hadoop's generic options, which stand before a job's own arguments: `-D`, `-conf`, `-fs`, `-files`, `-archives`.
 
-use std::path::Path;
-
-use minidfs_protocol::{Result, Settings, error, settings::cluster};
+use minidfs_client::options;
+use minidfs_protocol::{Result, Settings, error};
 
 use super::{SideFile, log};
 
@@ -32,10 +31,9 @@ impl GenericOptions {
     pub fn take(&mut self, option: &str, rest: &mut impl Iterator<Item = String>) -> Result<bool> {
         let mut value = || rest.next().ok_or_else(|| error!(InvalidArgument, "{option} needs a value"));
         match option {
-            "-D" => self.settings.assign(&value()?)?,
+            _ if options::apply(option, &mut value, &mut self.settings)? => {}
+            // A slip in a setting must not pass for the job's input.
             _ if option.starts_with("-D") => self.settings.assign(&option[2..])?,
-            "-conf" => minidfs_client::site::read_site_file(Path::new(&value()?), &mut self.settings)?,
-            "-fs" => self.settings.set(cluster::DEFAULT_FS, value()?),
             "-files" | "-archives" => {
                 for spec in value()?.split(',').filter(|spec| !spec.is_empty()) {
                     self.files.push(if option == "-files" { SideFile::parse(spec)? } else { SideFile::archive(spec)? });
@@ -49,9 +47,6 @@ impl GenericOptions {
 
     /// Tells the user, once, of settings that look like Hadoop's and that nothing here reads.
     pub fn notice_unused(&self) {
-        let unused: Vec<&str> = self.settings.without_effect().collect();
-        if !unused.is_empty() {
-            log("WARN minidfs", format_args!("these settings have no effect here: {}", unused.join(", ")));
-        }
+        options::notice_unused(&self.settings);
     }
 }

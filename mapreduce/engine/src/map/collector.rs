@@ -10,13 +10,12 @@ use std::{
     thread::{self, JoinHandle},
 };
 
-use minidfs_protocol::{Result, Settings, bail, messages::jobs::Counter, settings::engine};
+use minidfs_protocol::{Result, Settings, bail, limits, messages::jobs::Counter, settings::engine};
 
 use crate::{Spill, Spiller, sort::SortBuffer, trace::Tally};
 
-/// The index holds offsets of 32 bits, and so does a frame.
-const MAX_BUFFER_BYTES: u64 = 2047 << 20;
-const MAX_RECORD_BYTES: usize = 2047 << 20;
+const MAX_BUFFER_BYTES: u64 = limits::SORT_BUFFER.most;
+const MAX_RECORD_BYTES: usize = limits::SORT_BUFFER.as_usize();
 
 pub struct Collector {
     pub(super) spiller: Arc<Spiller>,

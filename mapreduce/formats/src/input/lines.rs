@@ -9,12 +9,11 @@
 //! at a delimiter that no earlier match overlaps, which every reader finds wherever it started.
 
 use memchr::{memchr2, memmem::Finder};
-use minidfs_protocol::{Result, Settings, bail, settings::formats};
+use minidfs_protocol::{Result, Settings, bail, limits, settings::formats};
 
 use crate::chunks::Cursor;
 
-/// A line is held whole in memory. A longer one is almost surely a file with no line ends at all.
-pub(super) const MAX_LINE_BYTES: u64 = 1 << 30;
+pub(super) const MAX_LINE_BYTES: u64 = limits::LINE.most;
 
 const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
 

@@ -2,13 +2,12 @@
 //!
 //! Unlike the other formats this one reads the input while planning, so its splits begin and end exactly at lines.
 
-use minidfs_protocol::{Context, Result, Settings, bail, settings::formats};
+use minidfs_protocol::{Context, Result, Settings, bail, limits, settings::formats};
 
 use super::{
     FileRange, InputFile, InputFormat, InputSplit, RecordReader,
     lines::LineReader,
     list_input,
-    split::check_split_count,
     split_reader::{RangeReader, SplitReader, reading},
 };
 use crate::{
@@ -59,7 +58,7 @@ fn cut(
         // The work matters here, not the few bytes, so the map may run anywhere.
         splits
             .push(InputSplit { workers: Vec::new(), ..InputSplit::of(file, start, reader.cursor.position() - start) });
-        check_split_count(splits.len() as u64)?;
+        limits::SPLITS.check(splits.len() as u64)?;
     }
 }
 

@@ -8,15 +8,12 @@
 use std::{cmp::Reverse, fmt};
 
 use minidfs_client::BlockLocation;
-use minidfs_protocol::{Result, Settings, bail, ids::NodeId, settings::formats};
+use minidfs_protocol::{Result, Settings, ids::NodeId, limits, settings::formats};
 use serde::{Deserialize, Serialize};
 
 use super::InputFile;
 
 const SLOP: f64 = 1.1;
-
-/// Stops a split size of a few bytes from filling the driver's memory with tasks that would never finish.
-const MAX_SPLITS: usize = 1_000_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileRange {
@@ -89,7 +86,7 @@ pub fn plan_splits(
     let mut splits = Vec::new();
     for file in files {
         let split_bytes = if is_splittable(file) { goal_bytes.min(file.block_size).max(min_bytes) } else { u64::MAX };
-        check_split_count(splits.len() as u64 + file.length / split_bytes)?;
+        limits::SPLITS.check(splits.len() as u64 + file.length / split_bytes)?;
         let mut offset = 0;
         while (file.length - offset) as f64 / split_bytes as f64 > SLOP {
             splits.push(InputSplit::of(file, offset, split_bytes));
@@ -98,13 +95,6 @@ pub fn plan_splits(
         splits.push(InputSplit::of(file, offset, file.length - offset));
     }
     Ok(splits)
-}
-
-pub(super) fn check_split_count(count: u64) -> Result<()> {
-    if count > MAX_SPLITS as u64 {
-        bail!(InvalidArgument, "the input makes more than {MAX_SPLITS} splits; ask for larger splits or combine files");
-    }
-    Ok(())
 }
 
 /// Ranks workers by how much of the range they hold, and names as many as a block has replicas.

@@ -9,7 +9,7 @@ use std::{
     process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio},
 };
 
-use minidfs_protocol::{Result, bail, os};
+use minidfs_protocol::{Result, limits, os};
 use nix::{
     errno::Errno,
     fcntl::{FcntlArg, OFlag, fcntl},
@@ -18,9 +18,6 @@ use nix::{
 
 /// How much goes through a pipe at once.
 pub const BATCH_BYTES: usize = 256 << 10;
-
-/// A record is held whole in memory. This is a little more than the longest line that can be read as input.
-const MAX_RECORD_BYTES: usize = 1100 << 20;
 
 /// A script's exit closes its pipes, which wakes us at once. This is for one that left a child behind holding them.
 const EXIT_CHECK_MILLIS: u16 = 200;
@@ -148,9 +145,7 @@ impl Pipes {
         if used > 0 {
             self.output.shrink_to(4 * BATCH_BYTES);
         }
-        if self.output.len() > MAX_RECORD_BYTES {
-            bail!(InvalidArgument, "a script wrote a record of over 1 GiB; does it end its lines?");
-        }
+        limits::SCRIPT_RECORD.check(self.output.len())?;
         Ok(length)
     }
 

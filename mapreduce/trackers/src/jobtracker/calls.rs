@@ -6,7 +6,7 @@ use axum::Router;
 use minidfs_protocol::{
     Error, Result, bail,
     call::{CallContext, CallRouter},
-    error,
+    error, limits,
     messages::{jobs::*, trackers::*},
 };
 
@@ -25,8 +25,6 @@ pub const LONG_POLL: Duration = Duration::from_secs(10);
 /// A live worker polls within this time of a master's start, or of its own last poll.
 const WAIT_FOR_WORKERS: Duration = Duration::from_secs(5);
 const PEEK_TIMEOUT: Duration = Duration::from_secs(2);
-const MAX_MAPS: usize = 1_000_000;
-const MAX_REDUCES: u32 = 100_000;
 /// A reduce hears of so many maps in one reply.
 const MAX_MAP_OUTPUTS: usize = 10_000;
 /// How much of a failed attempt's standard error its driver is shown.
@@ -74,12 +72,9 @@ async fn require_workers(tracker: &JobTracker) -> Result<()> {
 }
 
 async fn submit_job(tracker: JobTracker, context: CallContext, SubmitJob { spec, splits }: SubmitJob) -> Result<JobId> {
-    if splits.len() > MAX_MAPS {
-        bail!(InvalidArgument, "a job may have {MAX_MAPS} maps, not {}; use larger splits", splits.len());
-    }
-    if spec.reduces > MAX_REDUCES {
-        bail!(InvalidArgument, "a job may have {MAX_REDUCES} reduces, not {}", spec.reduces);
-    }
+    limits::SPLITS.check(splits.len())?;
+    limits::REDUCES.check(spec.reduces)?;
+    limits::JOB_SETTINGS.check(spec.settings.iter().map(|(name, text)| name.len() + text.len()).sum::<usize>())?;
     let mut names = BTreeSet::new();
     for StagedFile { name, .. } in &spec.files {
         if matches!(name.as_str(), "" | "." | "..") || name.contains(['/', '\0']) {

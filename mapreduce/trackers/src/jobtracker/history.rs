@@ -20,8 +20,9 @@ use std::{
 };
 
 use minidfs_protocol::{
-    Context, Result, bail,
+    Context, Result,
     call::CallId,
+    limits,
     messages::{
         jobs::{AttemptId, JobId, JobSpec, SplitSpec},
         trackers::{AttemptLogs, AttemptTrace, JobReport, JobSummary},
@@ -37,8 +38,6 @@ const TRACES: &str = "traces.jsonl";
 const LOGS: &str = "logs.jsonl";
 const REPORT: &str = "report.json";
 const SUMMARY: &str = "summary.json";
-/// One request may read this much of a job's logs or traces into memory.
-const MAX_READ_MIB: usize = 256;
 
 /// All that is needed to run a job again.
 #[derive(Serialize, Deserialize)]
@@ -167,9 +166,7 @@ impl History {
                 && wanted.is_none_or(|wanted| wanted.contains(&attempt))
             {
                 bytes += line.len();
-                if bytes > MAX_READ_MIB << 20 {
-                    bail!(InvalidArgument, "that is over {MAX_READ_MIB} MiB of {id}'s history; name fewer attempts");
-                }
+                limits::HISTORY_READ.check(bytes)?;
                 values.insert(attempt, serde_json::from_slice(&line)?);
             }
         }

@@ -6,6 +6,7 @@
 
 use minidfs_protocol::{
     ids::NodeId,
+    limits,
     messages::{
         jobs::{AttemptFailure, AttemptId, Counter, Counters, JobId, JobState, TaskId, TaskKind},
         trackers::AttemptState,
@@ -166,6 +167,12 @@ fn succeed(job: &mut Job, id: AttemptId, counters: &Counters, now: Time) {
     task.winner = Some(id);
     if !std::mem::replace(&mut task.counted, true) {
         job.counters.merge(counters);
+        if let Err(refusal) = limits::JOB_COUNTERS.check(job.counters.how_many_of_user())
+            && job.is_working()
+        {
+            job.counters = Counters::default();
+            job.give_up(JobState::Failed, refusal.message);
+        }
     }
     match (id.task.kind, job.phase) {
         (TaskKind::Map, _) => {

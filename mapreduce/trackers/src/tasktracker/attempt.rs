@@ -3,7 +3,7 @@
 use std::{ffi::OsStr, fs, io, path::PathBuf, process::Command, sync::Arc, time::Duration};
 
 use minidfs_protocol::{
-    Context, Result, Settings, bail,
+    Context, Result, Settings, bail, limits,
     messages::{
         jobs::{
             AttemptId, Counter, OUTCOME_FILE, TASK_PROTOCOL_VERSION, TASK_VARIABLE, TaskFailure, TaskKind, TaskLaunch,
@@ -25,7 +25,7 @@ use crate::blocking;
 
 const LAUNCH_FILE: &str = "launch.json";
 const WORK_FOLDER: &str = "work";
-const MAX_LOG_KIB: u32 = 16 << 10;
+const MAX_LOG_KIB: u32 = (limits::TASK_LOG.most >> 10) as u32;
 /// A process that left the attempt's group may hold its pipes open for ever.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 

@@ -10,7 +10,7 @@ use std::{
 
 use futures_util::TryStreamExt;
 use minidfs_protocol::{
-    Context, Result, bail, error,
+    Context, Result, bail, error, limits,
     messages::jobs::{ArchiveFormat, JobSpec, Program, staged_path},
 };
 use reqwest::Method;
@@ -113,15 +113,29 @@ fn unpack(archive: &Path, format: ArchiveFormat, folder: &Path) -> Result<()> {
     match format {
         ArchiveFormat::Tar => untar(file, folder),
         ArchiveFormat::TarGz => untar(flate2::bufread::MultiGzDecoder::new(file), folder),
-        ArchiveFormat::Zip => {
-            zip::ZipArchive::new(file).and_then(|mut zip| zip.extract(folder)).map_err(|cause| error!(Io, "{cause}"))
-        }
+        ArchiveFormat::Zip => unzip(file, folder),
     }
 }
 
+fn unzip(archive: BufReader<File>, folder: &Path) -> Result<()> {
+    let damaged = |cause| error!(Io, "{cause}");
+    let (mut zip, mut bytes) = (zip::ZipArchive::new(archive).map_err(damaged)?, 0u64);
+    limits::ARCHIVE_ENTRIES.check(zip.len())?;
+    // An entry that is longer than it says fails as it is read.
+    for index in 0..zip.len() {
+        bytes = bytes.saturating_add(zip.by_index_raw(index).map_err(damaged)?.size());
+    }
+    limits::ARCHIVE_SIZE.check(bytes)?;
+    zip.extract(folder).map_err(damaged)
+}
+
 fn untar(archive: impl Read, folder: &Path) -> Result<()> {
-    for entry in tar::Archive::new(archive).entries()? {
+    let mut bytes = 0u64;
+    for (earlier, entry) in tar::Archive::new(archive).entries()?.enumerate() {
         let mut entry = entry?;
+        bytes = bytes.saturating_add(entry.size());
+        limits::ARCHIVE_SIZE.check(bytes)?;
+        limits::ARCHIVE_ENTRIES.check(earlier + 1)?;
         if !entry.unpack_in(folder)? {
             bail!(InvalidPath, "its entry {} leads out of its folder", entry.path()?.display());
         }

@@ -47,8 +47,17 @@ impl Counters {
 
     /// The counters that the job's own code added to.
     pub fn of_user(&self) -> impl Iterator<Item = (&str, &str, i64)> {
-        self.iter().filter(|(group, ..)| Counter::ALL.iter().all(|counter| counter.group() != *group))
+        self.iter().filter(|(group, ..)| is_users_group(group))
     }
+
+    /// How many those are, without a look at each.
+    pub fn how_many_of_user(&self) -> usize {
+        self.0.iter().filter(|(group, _)| is_users_group(group)).map(|(_, names)| names.len()).sum()
+    }
+}
+
+fn is_users_group(group: &str) -> bool {
+    Counter::ALL.iter().all(|counter| counter.group() != group)
 }
 
 /// Hadoop's layout and order, which scripts parse.

@@ -189,3 +189,15 @@ fn whatever_goes_wrong_every_job_ends_and_every_slot_comes_back() {
         assert!(story.scheduler.trackers().iter().all(|tracker| tracker.busy.map + tracker.busy.reduce == 0));
     }
 }
+
+#[test]
+fn a_job_whose_tasks_make_too_many_counters_between_them_fails() {
+    let mut story = Story::with_workers(2);
+    let job = story.submit(&[&[0], &[1]], 0, &[]);
+    let limit = minidfs_protocol::limits::JOB_COUNTERS;
+    for (map, count) in story.all(job, TaskKind::Map).into_iter().zip([1, limit.most]) {
+        let names = (0..count).map(|number| (format!("{number:07}"), 1)).collect();
+        story.end(map, Ending::Succeeded(Counters([(map.to_string(), names)].into())));
+    }
+    assert_eq!(story.finish(job).status.diagnosis, Some(limit.refusal().message));
+}
