@@ -1,4 +1,4 @@
-"""Races minidfs against real Hadoop and DuckDB in one run, checks that their outputs agree, and prints a table."""
+"""Races minidfs against real Hadoop, Spark and DuckDB in one run, checks their outputs, and prints a table."""
 
 import argparse
 import contextlib

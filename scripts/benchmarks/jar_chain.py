@@ -3,14 +3,11 @@
 from pathlib import Path
 
 from .frame import Bench, inputs
-from .frame.jars import time_jar
+from .frame.jars import build_jar, time_jar
 
 
 def run(bench: Bench) -> None:
-    classes, jar = bench.work / "chain", bench.work / "chain.jar"
-    class_path = bench.minidfs.run(bench.minidfs.binary, "classpath").stdout.strip()
-    bench.minidfs.run("javac", "-proc:none", "-cp", class_path, "-d", classes, Path(__file__).with_name("Chain.java"))
-    bench.minidfs.run("jar", "cfe", jar, "Chain", "-C", classes, ".")
+    jar = build_jar(bench, Path(__file__).parent / "java/Chain.java")
     small = bench.put(inputs.three_lines())
     for way in ("waitForCompletion", "JobControl"):
         row = bench.row(f"A jar's chain of ten jobs, by {way}", {"Hadoop": 30})

@@ -8,7 +8,9 @@ import numpy as np
 
 from .frame import Bench, System, inputs
 from .frame.inputs import digits, joined, letters
+from .frame.jars import build_jar
 from .frame.jobs import REDUCES, race
+from .frame.spark import race_spark
 
 USERS = 1_000_000
 
@@ -26,18 +28,13 @@ def orders(random: np.random.Generator) -> Iterator[bytes]:
 
 
 def run(bench: Bench) -> None:
-    paths = [
-        bench.put(inputs.cached("users", 32 << 20, users)),
-        bench.put(inputs.cached("orders", bench.scaled(1 << 30), orders)),
-    ]
-    jar, classes = bench.work / "join.jar", bench.work / "join"
-    if bench.hadoop:
-        source = Path(__file__).parent / "join_job/Join.java"
-        bench.hadoop.run("javac", "-cp", f"{bench.hadoop.home}/lib/*", "-d", classes, source)
-        bench.hadoop.run("jar", "--create", "--file", jar, "--main-class", "Join", "-C", classes, ".")
+    tables = [inputs.cached("users", 32 << 20, users), inputs.cached("orders", bench.scaled(1 << 30), orders)]
+    paths = [bench.put(table) for table in tables]
+    jar = build_jar(bench, Path(__file__).parent / "join_job/Join.java")
 
     def join(system: System, output: str) -> None:
         program = bench.minidfs.binary.parent / "examples/join" if system is bench.minidfs else jar
         system.jar(program, REDUCES, *paths, output)
 
-    race(bench, bench.row("A user's join with its own key type, 1 GiB", {"Hadoop": 10}), join)
+    row = bench.row("A user's join with its own key type, 1 GiB", {"Hadoop": 20, "Spark": 10})
+    race_spark(bench, row, f"{race(bench, row, join)}/part-*", "join", *tables)

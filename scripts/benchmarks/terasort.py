@@ -1,4 +1,4 @@
-"""TeraSort of 1 GB, with one replica of the output as its rules ask. DuckDB sorts the rows from Parquet to Parquet."""
+"""TeraSort of 1 GB, with one replica of the output as its rules ask. DuckDB and Spark sort from Parquet to Parquet."""
 
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 from .frame import Bench
 from .frame.jobs import REDUCES, race
+from .frame.spark import time_spark
 from .frame.systems import digest_of
 
 
@@ -29,19 +30,14 @@ def sort_with_duckdb(source: Path, target: Path) -> None:
         connection.execute(f"COPY (SELECT * FROM '{source}' ORDER BY key) TO '{target}' ({options})")
 
 
-def digest_of_parquet(path: Path) -> str:
-    batches = pq.ParquetFile(path).iter_batches()
+def digest_of_parquet(*paths: Path) -> str:
+    batches = (batch for path in paths for batch in pq.ParquetFile(path).iter_batches())
     return digest_of(b"".join(map(bytes.__add__, *batch.to_pydict().values())) for batch in batches)
 
 
 def run(bench: Bench) -> None:
-    rows, local = f"{bench.root}/rows", bench.work / "rows"
-    bench.minidfs.example("teragen", "-Dmapreduce.job.maps=1", bench.scaled(10_000_000), rows)
-    bench.minidfs.dfs("-get", f"{rows}/part-m-00000", local)
-    bench.minidfs.remove(rows)
-    bench.put(local)
-
-    row = bench.row("TeraSort, 1 GB", {"Hadoop": 20, "DuckDB": 2})
+    rows = bench.put(bench.teragen())
+    row = bench.row("TeraSort, 1 GB", {"Hadoop": 20, "DuckDB": 2, "Spark": 10})
     output = race(bench, row, lambda system, output: system.example("terasort", REDUCES, rows, output))
     bench.minidfs.example("teravalidate", output, f"{bench.root}/report")
     report = bench.minidfs.dfs("-cat", f"{bench.root}/report/part-*")
@@ -50,9 +46,10 @@ def run(bench: Bench) -> None:
 
     if bench.hadoop:
         source, target = bench.work / "rows.parquet", bench.work / "sorted.parquet"
-        to_parquet(local, source)
+        to_parquet(bench.teragen(), source)
         row.time("DuckDB", lambda: sort_with_duckdb(source, target), prepare=lambda: target.unlink(True))
         row.agree("DuckDB", digest_of_parquet(target))
+        parts = sorted(time_spark(bench, row, "sort", source).glob("part-*"))
+        row.agree("Spark", digest_of_parquet(*parts))
         source.unlink()
         target.unlink()
-    local.unlink()

@@ -1,56 +1,38 @@
-"""Word count of 256 MiB on inputs and settings that the headline figure does not meet."""
+"""Word count in Rust and from a jar, on inputs and settings that the headline figure does not meet."""
 
-import gzip
-import shutil
-from collections.abc import Iterator
-from functools import partial
+from pathlib import Path
 
-import numpy as np
-
-from .frame import Bench, System, inputs
-from .frame.inputs import letters, lines_of, zipf
-from .frame.jobs import race
+from .frame import Bench, System
+from .frame.cases import cases
+from .frame.jars import build_jar
+from .frame.spark import race_spark
 
 
-def long_keys(random: np.random.Generator) -> Iterator[bytes]:
-    start = np.tile(np.frombuffer(b"https://example.org/articles/", np.uint8), (200_000, 1))
-    return zipf(random, np.hstack([start, letters(random, len(start), 10, 40)]))
-
-
-def distinct_keys(random: np.random.Generator) -> Iterator[bytes]:
-    while True:
-        yield lines_of(random, letters(random, 1_000_000, 10, 14))[:-1] + b"\n"
-
-
-def chinese(random: np.random.Generator) -> Iterator[bytes]:
-    characters = random.integers(0x4E00, 0x5A00, (300_000, 4))
-    lengths = random.integers(1, 5, len(characters))
-    words = ["".join(map(chr, word[:length])).encode() for word, length in zip(characters, lengths, strict=True)]
-    return zipf(random, np.array(words, "S12").view(np.uint8).reshape(-1, 12))
-
-
-def hot_key(random: np.random.Generator) -> Iterator[bytes]:
-    while True:
-        yield b"again again again again again again again again\n" * 100_000
-
-
-def count(arguments: list[str], system: System, output: str) -> None:
-    system.example("wordcount", *arguments, output)
+def in_rust(system: System, options: list[str], path: str, output: str) -> None:
+    system.example("wordcount", *options, path, output)
 
 
 def run(bench: Bench) -> None:
-    size = bench.scaled(256 << 20)
-    packed = bench.work / "words.gz"
-    with inputs.words(size).open("rb") as text, gzip.open(packed, "wb", compresslevel=1) as file:
-        shutil.copyfileobj(text, file)
-    cases = [
-        ("long keys", inputs.cached("long-keys", size, long_keys), []),
-        ("every key distinct", inputs.cached("distinct-keys", size, distinct_keys), []),
-        ("Chinese text", inputs.cached("chinese", size, chinese), []),
-        ("one hot key", inputs.cached("hot-key", size, hot_key), []),
-        ("gzip input", packed, []),
-        ("combiner off in minidfs only", inputs.words(size), ["-Dminidfs.combiner=false"]),
-    ]
-    for name, path, options in cases:
-        row = bench.row(f"Word count, 256 MiB, {name}", {"Hadoop": 20})
-        race(bench, row, partial(count, [*options, bench.put(path)]))
+    jar = build_jar(bench, Path(__file__).parent / "java/Count.java")
+
+    def in_java(system: System, options: list[str], path: str, output: str) -> None:
+        system.jar(jar, *options, path, output)
+
+    for case in cases(bench, mebibytes=256, files=2000):
+        path = bench.put(case.local)
+        rust = bench.row(f"Rust: {case.name}", {case.peer: 20, "Spark": 10})
+        parts = case.time(bench, rust, bench.minidfs, path, in_rust)
+        if bench.hadoop:
+            case.time(bench, rust, bench.hadoop, path, in_java)
+        if case.jobs > 1:
+            race_spark(bench, rust, parts, "count_at_once", case.local, case.jobs, reduces=case.reduces)
+        else:
+            job = "count" if case.combine else "count_without_combiner"
+            race_spark(bench, rust, parts, job, case.local, reduces=case.reduces)
+
+        java = bench.row(f"Jar: {case.name}", {case.peer: 2})
+        java.results = rust.results
+        java.agree("Rust", rust.results["minidfs"])
+        case.time(bench, java, bench.minidfs, path, in_java)
+        if bench.hadoop:
+            java.note(case.peer, rust.figures[case.peer])

@@ -6,6 +6,7 @@ import duckdb
 
 from .frame import Bench, inputs
 from .frame.jobs import race
+from .frame.spark import race_spark
 from .frame.systems import digest_of_file
 
 
@@ -19,13 +20,15 @@ def count_with_duckdb(text: Path, output: Path) -> None:
 
 def run(bench: Bench) -> None:
     small = bench.put(inputs.three_lines())
-    row = bench.row("Word count, three lines", {"Hadoop": 100})
-    race(bench, row, lambda system, output: system.example("wordcount", small, output))
+    row = bench.row("Word count, three lines", {"Hadoop": 100, "Spark": 10})
+    output = race(bench, row, lambda system, output: system.example("wordcount", small, output))
+    race_spark(bench, row, f"{output}/part-*", "count", inputs.three_lines())
 
     text = inputs.words(bench.scaled(1 << 30))
     large = bench.put(text)
-    row = bench.row("Word count, 1 GiB, a million distinct words", {"Hadoop": 40, "DuckDB": 2})
-    race(bench, row, lambda system, output: system.example("wordcount", large, output))
+    row = bench.row("Word count, 1 GiB, a million distinct words", {"Hadoop": 40, "DuckDB": 2, "Spark": 10})
+    output = race(bench, row, lambda system, output: system.example("wordcount", large, output))
+    race_spark(bench, row, f"{output}/part-*", "count", text)
     if bench.hadoop:
         counts = bench.work / "counts"
         row.time("DuckDB", lambda: count_with_duckdb(text, counts))

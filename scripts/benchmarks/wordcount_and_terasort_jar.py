@@ -22,9 +22,4 @@ def run(bench: Bench) -> None:
     text = bench.put(inputs.words(bench.scaled(1 << 30)))
     race_example(bench, "Word count, 1 GiB, a million distinct words", "wordcount", text)
 
-    made, local = f"{bench.root}/made", bench.work / "rows"
-    bench.minidfs.example("teragen", "-Dmapreduce.job.maps=1", bench.scaled(10_000_000), made)
-    bench.minidfs.dfs("-get", f"{made}/part-m-00000", local)
-    bench.minidfs.remove(made)
-    race_example(bench, "TeraSort, 1 GB", "terasort", REDUCES, bench.put(local))
-    local.unlink()
+    race_example(bench, "TeraSort, 1 GB", "terasort", REDUCES, bench.put(bench.teragen()))

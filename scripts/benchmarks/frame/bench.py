@@ -38,3 +38,12 @@ class Bench:
         for system in self.systems:
             system.dfs("-put", "-f", local, path)
         return path
+
+    def teragen(self) -> Path:
+        """A local file with 1 GB of TeraSort's rows."""
+        local, made = self.work / "rows", f"{self.root}/made"
+        if not local.exists():
+            self.minidfs.example("teragen", "-Dmapreduce.job.maps=1", self.scaled(10_000_000), made)
+            self.minidfs.dfs("-get", f"{made}/part-m-00000", local)
+            self.minidfs.remove(made)
+        return local

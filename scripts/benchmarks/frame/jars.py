@@ -21,6 +21,15 @@ def examples_jar() -> Path:
     return next(HADOOP_HOME.glob("lib/hadoop-mapreduce-examples-*.jar"))
 
 
+def build_jar(bench: Bench, source: Path) -> Path:
+    """A jar whose main class is the one in this file."""
+    jar, classes = bench.work / f"{source.stem}.jar", bench.work / source.stem
+    libraries = bench.minidfs.run(bench.minidfs.binary, "classpath").stdout.strip()
+    bench.minidfs.run("javac", "-proc:none", "-cp", libraries, "-d", classes, source)
+    bench.minidfs.run("jar", "--create", "--file", jar, "--main-class", source.stem, "-C", classes, ".")
+    return jar
+
+
 def settle() -> None:
     """Waits until the next driver's JVM has warmed up, as it does while a user types the next command."""
     for _ in range(16):

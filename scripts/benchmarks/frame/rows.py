@@ -37,10 +37,16 @@ class Row:
     figures: dict[str, Figure] = field(default_factory=dict)
     results: dict[str, object] = field(default_factory=dict)
 
-    def time(self, who: str, action: Callable[[], object], prepare: Callable[[], object] = lambda: None) -> None:
+    def time(
+        self,
+        who: str,
+        action: Callable[[], object],
+        prepare: Callable[[], object] = lambda: None,
+        patience_seconds: float = PATIENCE_SECONDS,
+    ) -> None:
         """Times an action. `prepare` runs before each go, off the clock."""
         runs: list[tuple[float, float, float]] = []
-        while len(runs) <= MOST_RUNS and sum(run[0] for run in runs) < PATIENCE_SECONDS:
+        while len(runs) <= MOST_RUNS and sum(run[0] for run in runs) < patience_seconds:
             prepare()
             os.sync()
             runs.append(measure(action))
