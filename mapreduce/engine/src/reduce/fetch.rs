@@ -17,13 +17,12 @@ use minidfs_protocol::{
     messages::jobs::{
         AwaitMapOutputs, Counter, MapOutput, ReportFetchFailure, Stage, TaskLaunch, TraceStep, shuffle_path,
     },
-    os,
     settings::engine,
 };
 use reqwest::{Method, Response};
 
 use super::Gatherer;
-use crate::{Spill, sort::create_scratch_file, trace::Tally};
+use crate::{Spill, sort::{PieceWriter, create_scratch_file}, trace::Tally};
 
 /// A local segment below this size is loaded, so that it takes no file handle in the merge.
 const SMALL_SEGMENT_BYTES: u64 = 1 << 20;
@@ -125,10 +124,9 @@ impl Fetch<'_> {
         let length = response.content_length().ok_or_else(|| Failure::OfMap(error!(Io, "a segment has no length")))?;
         let fits = gatherer.make_room(length).map_err(Failure::OfReduce)?;
         let Some(path) = gatherer.spiller.task.new_scratch_file().filter(|_| !fits) else {
-            let mut bytes = Vec::with_capacity(length as usize);
-            os::advise_huge_pages(bytes.spare_capacity_mut());
+            let mut bytes = PieceWriter::expecting(length as usize);
             self.files.block_on(self.unless_run_again(copy_body(response, &mut bytes)))?;
-            return Ok(Spill::segment_in_memory(bytes.into()));
+            return Ok(Spill::segment_in_memory(bytes.finish()));
         };
         let (mut file, path) = create_scratch_file(path).map_err(Failure::OfReduce)?;
         self.files.block_on(self.unless_run_again(copy_body(response, &mut file)))?;

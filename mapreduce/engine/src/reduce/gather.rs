@@ -83,6 +83,9 @@ impl Gatherer {
         for _ in 1..spiller.combiner_passes {
             spills = spiller.narrow(spiller.merge(&spills, true)?)?;
         }
-        take(&spiller, &mut spiller.read(&spills, 0)?)
+        let mut sorted = spiller.read(&spills, 0)?;
+        // The merge now has the only hold on the segments, and frees them as it goes.
+        drop(spills);
+        take(&spiller, &mut sorted)
     }
 }

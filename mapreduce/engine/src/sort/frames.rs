@@ -10,11 +10,11 @@
 
 use std::{fs::File, ops::Range, os::unix::fs::FileExt};
 
-use bytes::{Bytes, BytesMut};
+use bytes::{Buf, Bytes, BytesMut};
 use minidfs_formats::Codec;
 use minidfs_protocol::{Result, bail};
 
-use super::record::Place;
+use super::{pieces::Pieces, record::Place};
 
 pub const HEADER_BYTES: usize = 16;
 /// A merge holds one frame of each segment, and a few of these fit in the processor's cache.
@@ -44,7 +44,7 @@ fn checksum(header: &[u8], stored: &[u8]) -> u32 {
 }
 
 pub enum Source {
-    Memory(Bytes),
+    Memory(Pieces),
     File(File),
 }
 
@@ -58,7 +58,10 @@ pub struct SegmentReader {
 }
 
 impl SegmentReader {
-    pub fn new(source: Source, range: Range<u64>, codec: Option<Codec>) -> Self {
+    pub fn new(mut source: Source, range: Range<u64>, codec: Option<Codec>) -> Self {
+        if let Source::Memory(pieces) = &mut source {
+            pieces.advance(range.start as usize);
+        }
         Self { source, unread: range, codec, frame: Bytes::new(), place: Place::default() }
     }
 
@@ -101,14 +104,19 @@ impl SegmentReader {
         Ok(Some(records))
     }
 
+    /// All that is unread, as it is stored.
+    pub fn into_bytes(mut self) -> Result<Bytes> {
+        self.read(self.unread_bytes() as usize, Bytes::new())
+    }
+
     fn read(&mut self, length: usize, spare: Bytes) -> Result<Bytes> {
         if length as u64 > self.unread_bytes() {
             bail!(Corrupt, "map output is damaged: a frame is cut short");
         }
         let start = self.unread.start;
         self.unread.start += length as u64;
-        match &self.source {
-            Source::Memory(bytes) => Ok(bytes.slice(start as usize..start as usize + length)),
+        match &mut self.source {
+            Source::Memory(pieces) => Ok(pieces.copy_to_bytes(length)),
             Source::File(file) => {
                 let mut buffer = BytesMut::from(spare);
                 buffer.resize(length, 0);

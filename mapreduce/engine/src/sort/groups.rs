@@ -70,7 +70,7 @@ impl<'a> Groups<'a> {
     }
 
     /// The group's next key and value. With a grouping order, its keys may differ.
-    #[inline]
+    #[inline(always)]
     pub fn next_record(&mut self) -> Result<Option<(&[u8], &[u8])>> {
         let is_first = match self.position {
             Position::First => true,

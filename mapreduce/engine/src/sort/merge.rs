@@ -72,7 +72,11 @@ impl Merge {
 
     #[inline(always)]
     fn replay(&mut self, mut winner: usize) -> Result<usize> {
+        let last = self.prefixes[winner];
         self.advance_segment(winner)?;
+        if self.prefixes[winner] == last && is_whole_key::<PREFIX_BYTES>(last) {
+            return Ok(winner); // The same key again would win the same matches.
+        }
         let mut node = (self.segments.len() + winner) / 2;
         while node > 0 {
             let rival = self.losers[node];

@@ -23,7 +23,19 @@ pub trait Records: Send {
 
 #[inline(always)]
 pub fn append(out: &mut Vec<u8>, key: &[u8], value: &[u8]) {
-    for length in [key.len(), value.len()] {
+    let lengths = [key.len(), value.len()];
+    if key.len().max(value.len()) < usize::from(LONG_LENGTH) {
+        out.extend_from_slice(&lengths.map(|length| length as u8));
+    } else {
+        append_long_lengths(out, lengths);
+    }
+    out.extend_from_slice(key);
+    out.extend_from_slice(value);
+}
+
+#[cold]
+fn append_long_lengths(out: &mut Vec<u8>, lengths: [usize; 2]) {
+    for length in lengths {
         if length < usize::from(LONG_LENGTH) {
             out.push(length as u8);
         } else {
@@ -31,8 +43,6 @@ pub fn append(out: &mut Vec<u8>, key: &[u8], value: &[u8]) {
             out.extend_from_slice(&(length as u32).to_le_bytes());
         }
     }
-    out.extend_from_slice(key);
-    out.extend_from_slice(value);
 }
 
 /// Where a record's parts lie among the bytes that hold it.
@@ -44,7 +54,7 @@ pub struct Place {
 }
 
 impl Place {
-    #[inline]
+    #[inline(always)]
     pub fn of_record_at(bytes: &[u8], mut at: usize) -> Self {
         let mut length = || {
             at += 1;

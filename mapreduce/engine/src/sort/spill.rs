@@ -11,7 +11,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use bytes::Bytes;
+use bytes::{Buf, Bytes};
 use minidfs_formats::Codec;
 use minidfs_protocol::{
     Context, Result,
@@ -21,6 +21,7 @@ use tempfile::TempPath;
 
 use super::{
     frames::{self, FRAME_BYTES, HEADER_BYTES, SegmentReader, Source},
+    pieces::Pieces,
     record,
 };
 
@@ -33,7 +34,7 @@ pub struct Spill {
 }
 
 enum Storage {
-    Memory(Bytes),
+    Memory(Pieces),
     /// Removed when dropped.
     Scratch(TempPath),
     /// The output of a map on this worker, read where it lies.
@@ -41,8 +42,8 @@ enum Storage {
 }
 
 impl Spill {
-    pub(crate) fn segment_in_memory(bytes: Bytes) -> Self {
-        Self { offsets: vec![0, bytes.len() as u64], storage: Storage::Memory(bytes) }
+    pub(crate) fn segment_in_memory(pieces: Pieces) -> Self {
+        Self { offsets: vec![0, pieces.remaining() as u64], storage: Storage::Memory(pieces) }
     }
 
     pub(crate) fn segment_in_file(path: TempPath, length: u64) -> Self {
@@ -68,15 +69,8 @@ impl Spill {
 
     /// One segment, in memory.
     pub fn load(&self, partition: u32) -> Result<Self> {
-        let Range { start, end } = self.range(partition);
-        Ok(Self::segment_in_memory(match self.open()? {
-            Source::Memory(bytes) => bytes.slice(start as usize..end as usize),
-            Source::File(file) => {
-                let mut bytes = vec![0; (end - start) as usize];
-                file.read_exact_at(&mut bytes, start)?;
-                bytes.into()
-            }
-        }))
+        let bytes = SegmentReader::new(self.open()?, self.range(partition), None).into_bytes()?;
+        Ok(Self::segment_in_memory(bytes.into()))
     }
 
     pub(crate) fn bytes(&self) -> u64 {
@@ -114,7 +108,7 @@ impl Spill {
 
     fn open(&self) -> Result<Source> {
         let path: &Path = match &self.storage {
-            Storage::Memory(bytes) => return Ok(Source::Memory(bytes.clone())),
+            Storage::Memory(pieces) => return Ok(Source::Memory(pieces.clone())),
             Storage::Scratch(path) => path,
             Storage::MapOutput(path) => path,
         };
@@ -147,7 +141,7 @@ impl SpillWriter {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         if self.frame_records == 0 {
             self.frame_start = self.pending.len();
@@ -163,7 +157,7 @@ impl SpillWriter {
         self.write_pending()?;
         let storage = match self.file {
             Some((_, path)) => Storage::Scratch(path),
-            None => Storage::Memory(self.pending.into()),
+            None => Storage::Memory(Bytes::from(self.pending).into()),
         };
         Ok(Spill { storage, offsets: self.offsets })
     }
