@@ -3,6 +3,7 @@
 //! A compressed stream can usually be read only from its start, so one map reads the whole file, however many blocks
 //! it has. bzip2 is the exception: its blocks are independent and can be found, so such a file can be split.
 
+mod ahead;
 mod blocks;
 mod bzip2_split;
 mod encoder;
@@ -113,7 +114,7 @@ impl Codec {
         }
         let meter = Meter::default();
         let decoder = self.decoder(io::BufReader::with_capacity(CHUNK_BYTES, Metered(stored, meter.clone())))?;
-        Ok(Cursor::whole(Decompressed { codec: self, decoder, meter }))
+        Ok(Cursor::whole(ahead::Ahead::of(Decompressed { codec: self, decoder, meter })?))
     }
 
     fn explain(self, error: io::Error) -> Error {
