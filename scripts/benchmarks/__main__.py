@@ -9,10 +9,12 @@ import os
 import pkgutil
 import sys
 import tempfile
+import time
 import traceback
 from pathlib import Path
 
 from .frame import Bench
+from .frame.chart import draw
 from .frame.report import table
 from .frame.systems import Hadoop, Minidfs
 
@@ -25,6 +27,7 @@ def main() -> int:
     parser.add_argument("--alone", action="store_true", help="time minidfs without its peers")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the size of the large inputs")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every figure here")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the ratios here, as .svg or .png")
     args = parser.parse_args()
     if unknown := set(args.groups) - set(names):
         parser.error(f"no such group: {', '.join(unknown)}")
@@ -39,11 +42,15 @@ def main() -> int:
             cleanup.callback(system.stop)
             system.start()
         for name in args.groups or names:
+            start = time.monotonic()
             if not run_group(name, bench):
                 failed.append(name)
+            print(f"{name} took {time.monotonic() - start:.0f} s", file=sys.stderr, flush=True)
             if args.json:
                 args.json.write_text(json.dumps([dataclasses.asdict(row) for row in bench.rows], default=str))
     print(table(bench.rows))
+    if args.chart:
+        draw(bench.rows, args.chart)
     if failed:
         print(f"failed: {', '.join(failed)}", file=sys.stderr)
     return len(failed)

@@ -22,7 +22,7 @@ def table(rows: list[Row]) -> str:
         start = f"| {row.work} | {cell(row.figures['minidfs'], row.unit)} |"
         for peer in (who for who in row.figures if who != "minidfs"):
             goal = row.goals.get(peer)
-            verdict = "" if goal is None else f"{goal:.3g}×" + (" **missed**" if row.ratio(peer) < goal else "")
+            verdict = "" if goal is None else f"{goal:.3g}×" + (" **missed**" if row.misses(peer) else "")
             lines.append(
                 f"{start} {peer} | {cell(row.figures[peer], row.unit)} | {number(row.ratio(peer))}× | {verdict} |"
             )

@@ -72,6 +72,9 @@ class Row:
         ours, theirs = self.figures["minidfs"].median, self.figures[peer].median
         return ours / theirs if self.higher_is_better else theirs / ours
 
+    def misses(self, peer: str) -> bool:
+        return self.ratio(peer) < self.goals.get(peer, 0)
+
 
 def measure(action: Callable[[], object]) -> tuple[float, float, float]:
     """Wall seconds, CPU seconds, and the most that memory in use rose by, in MiB."""
