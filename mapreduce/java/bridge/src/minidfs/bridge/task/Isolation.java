@@ -37,8 +37,8 @@ final class Isolation {
   /** Hadoop's own helpers, which go away by themselves or serve any job alike. */
   private static final String HADOOPS_THREADS =
       "(IPC |LeaseRenewer|DataStreamer|ResponseProcessor|org\\.apache\\.hadoop\\.|process reaper|Attach Listener).*";
-  /** A backstop for whatever leaks unnoticed. */
-  private static final int MAX_ATTEMPTS = 500;
+  /** A backstop for whatever leaks unnoticed. Compiling the same code again costs as much as a thousand small maps. */
+  private static final int MAX_ATTEMPTS = 10_000;
   private static int attempts;
 
   private final Properties properties = (Properties) System.getProperties().clone();
