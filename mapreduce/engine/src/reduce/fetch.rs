@@ -22,7 +22,11 @@ use minidfs_protocol::{
 use reqwest::{Method, Response};
 
 use super::Gatherer;
-use crate::{Spill, sort::{PieceWriter, create_scratch_file}, trace::Tally};
+use crate::{
+    Spill,
+    sort::{PieceWriter, create_scratch_file},
+    trace::Tally,
+};
 
 /// A local segment below this size is loaded, so that it takes no file handle in the merge.
 const SMALL_SEGMENT_BYTES: u64 = 1 << 20;
