@@ -73,10 +73,13 @@ impl Member<'_> {
             storage: self.storage(),
         };
         let registered = self.node.master.call(&register).await?;
-        if self.identity.is_none() {
-            self.identity =
-                Some(Identity { cluster_id: registered.cluster_id, last_transaction: registered.transaction });
-            self.save().await?;
+        let is_new = self.identity.is_none();
+        let identity = self.identity.get_or_insert(Identity { cluster_id: registered.cluster_id, last_transaction: 0 });
+        identity.last_transaction = identity.last_transaction.max(registered.transaction);
+        // Before any block of this session arrives, so that every copy of the master's folder from before is known.
+        match self.save().await {
+            Err(error) if !is_new => tracing::warn!("{error}"),
+            saved => saved?,
         }
         Ok(registered.session)
     }

@@ -86,6 +86,7 @@ impl Namesystem {
         };
         system.set_time(now);
         system.load(store)?;
+        system.blocks.note_absent_nodes();
         if system.namespace.inodes.len() == 0 {
             let (owner, group) =
                 (system.config.superuser.as_str().into(), system.config.superuser_group.as_str().into());

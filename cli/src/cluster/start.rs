@@ -5,7 +5,10 @@ use std::net::IpAddr;
 use clap::value_parser;
 use minidfs_client::{address::FsUrl, home::Home, site::with_site_settings};
 use minidfs_protocol::{
-    DfsPath, ErrorKind, Result, Settings, bail, gate::IpNet, messages::namenode::Mkdirs, settings::cluster,
+    DfsPath, ErrorKind, Result, Settings, bail,
+    gate::IpNet,
+    messages::namenode::{GetClusterReport, Mkdirs},
+    settings::cluster,
 };
 
 use super::{
@@ -154,5 +157,7 @@ fn describe(home: &Home, plan: &Plan, what_happened: &str) -> Result<()> {
     }
     plan.trust.iter().for_each(|network| say!("  Trusting   everyone on {network}"));
     plan.settings.iter().for_each(|(name, value)| say!("  Setting    {name}={value}"));
+    let report = crate::block_on(local::superuser_caller(home, &endpoint.http)?.call(&GetClusterReport::default()))?;
+    report.safe_mode.iter().for_each(|why| say!("It is in safe mode, so files can only be read. {why}"));
     Ok(())
 }

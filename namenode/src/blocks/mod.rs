@@ -7,6 +7,7 @@
 //! A block is *open* while a pipeline writes it, and *complete* once its writer has named a length that some replica
 //! has reported too. Only complete blocks are repaired.
 
+mod absent;
 mod balancer;
 mod nodes;
 mod pipeline;
@@ -83,6 +84,7 @@ pub struct BlockManager {
     pub outdated: bool,
     /// The blocks that were changed to match such a replica, each with its former length.
     pub adopted: Vec<(BlockId, u64)>,
+    pub absent: absent::Absent,
     pub under_replicated: u64,
     pub missing: u64,
     holder_sets: Interner<Vec<NodeIndex>>,
@@ -112,6 +114,7 @@ impl BlockManager {
             saw_future_block: false,
             outdated: false,
             adopted: Vec::new(),
+            absent: Default::default(),
             under_replicated: 0,
             missing: 0,
             holder_sets: Interner::default(),

@@ -92,8 +92,7 @@ impl BlockManager {
     }
 
     pub fn allocate(&mut self, file: InodeId, position: usize, replication: u16, nodes: Vec<NodeIndex>) -> BlockId {
-        let id = BlockId(self.counters.next_id);
-        self.counters.next_id += 1;
+        let id = self.new_block_id();
         let (stamp, holders) = (self.new_stamp(), self.no_holders());
         let info = BlockInfo { file, position: position as u32, stamp, length: 0, replication, open: true, holders };
         self.map.insert(id.0, info);

@@ -100,6 +100,7 @@ impl BlockManager {
         }
         if report.completes_full_report && self.nodes[node].liveness == Liveness::Reporting {
             self.nodes[node].liveness = Liveness::Alive;
+            self.absent.reported(node);
             self.survey_is_due = true;
             self.nodes.have_commands = true;
         }
@@ -128,10 +129,8 @@ impl BlockManager {
         self.nodes[node].end_deletion(id);
         self.counters.next_stamp = self.counters.next_stamp.max(replica.stamp.0.saturating_add(1));
         let Some(info) = self.map.get(id.0) else {
-            if id.0 >= self.counters.next_id {
-                self.saw_future_block = true;
-                self.counters.next_id = id.0.saturating_add(1);
-            }
+            self.saw_future_block |= id.0 >= self.counters.next_id || self.absent.is_from_another_past(node, id);
+            self.counters.next_id = self.counters.next_id.max(id.0.saturating_add(1));
             return self.nodes.order_deletion(node, id, replica.stamp);
         };
         if let Some(pipeline) = self.pipelines.get_mut(&id) {

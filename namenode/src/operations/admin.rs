@@ -34,8 +34,10 @@ impl Namesystem {
     }
 
     pub(super) fn refuse_in_safe_mode(&self, doing: impl Display) -> Result<()> {
-        self.safe_mode()
-            .map_or(Ok(()), |why| Err(error!(SafeMode, "Cannot {doing}. Name node is in safe mode.\n{why}")))
+        let Some(why) = self.safe_mode() else { return Ok(()) };
+        // Shells show only the first line, and a cause that nobody chose must be seen.
+        let gap = if why == BY_HAND { '\n' } else { ' ' };
+        bail!(SafeMode, "Cannot {doing}. Name node is in safe mode.{gap}{why}")
     }
 
     pub(super) fn set_safe_mode(&mut self, user: &User, call: &SetSafeMode) -> Result<bool> {
@@ -45,6 +47,7 @@ impl Namesystem {
                 bail!(SafeMode, "Cannot leave safe mode. {OUTDATED}");
             } else if *call == SetSafeMode::ForceExit && std::mem::take(&mut self.identity.outdated) {
                 self.identity.skipped.clear();
+                self.blocks.absent.vouch();
             }
             self.safe_mode_by_hand = *call == SetSafeMode::Enter;
             self.blocks.nodes.have_commands = true;

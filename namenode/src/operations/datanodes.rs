@@ -14,8 +14,9 @@ impl Namesystem {
         if let Some(theirs) = call.cluster_id.as_ref().filter(|&theirs| *theirs != identity.cluster_id) {
             bail!(
                 InvalidArgument,
-                "{name} holds the blocks of cluster {theirs}, but this master is of {}; start the master on its own \
-                 folder, or the worker on an empty one",
+                "{name} holds the blocks of cluster {theirs}, but this master is of {}; no block was deleted. Put \
+                 the master's folder back or use `minidfs namenode -restore BACKUP`; to give up the old files, use \
+                 `minidfs namenode -format` or start the worker on an empty folder",
                 identity.cluster_id
             );
         }
@@ -28,8 +29,14 @@ impl Namesystem {
             identity.outdated = true;
         }
         let session = self.blocks.register(&call.node, call.storage);
-        let (cluster_id, transaction) = (self.identity.cluster_id.clone(), self.pending_transaction());
+        let cluster_id = self.identity.cluster_id.clone();
+        let transaction = if self.disk_trouble.is_some() { 0 } else { self.transaction_to_remember() };
         Ok(Registered { cluster_id, block_pool: self.block_pool(), session, transaction })
+    }
+
+    /// An outdated folder leaves no mark on the DataNodes, or the right one would seem outdated in its turn.
+    fn transaction_to_remember(&self) -> u64 {
+        if self.identity.outdated { 0 } else { self.pending_transaction() }
     }
 
     /// Notes that a DataNode is alive. [`Self::commands_for`] gives the answer, now or later.
@@ -42,7 +49,7 @@ impl Namesystem {
     /// of its file is stored, a crash would bring the file back without its data.
     pub fn commands_for(&mut self, call: &Heartbeat) -> HeartbeatReply {
         let commands = self.blocks.take_commands(&call.node, call.session);
-        HeartbeatReply { commands, transaction: self.pending_transaction() }
+        HeartbeatReply { commands, transaction: self.transaction_to_remember() }
     }
 
     pub(super) fn block_report(&mut self, _: &User, call: &BlockReport) -> Result<bool> {
