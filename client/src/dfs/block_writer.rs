@@ -135,7 +135,8 @@ impl BlockWriter {
                 return Err(no_nodes_left(to, &cause.unwrap_or_else(|| format!("no live DataNode has {}", old.id))));
             }
             let count = self.located.locations.len();
-            if cause.is_some() && to.replication >= 3 && (self.promised || count <= usize::from(to.replication / 2)) {
+            let is_short = count < usize::from(to.replication);
+            if is_short && to.replication >= 3 && (self.promised || count <= usize::from(to.replication / 2)) {
                 // HDFS's rule for when a pipeline is too thin. Without a spare node, the write still goes on.
                 if let Err(error) = self.add_node(to, old).await {
                     tracing::debug!("{} goes on with {count} replicas: {error}", old.id);

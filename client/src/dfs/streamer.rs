@@ -8,7 +8,8 @@ use minidfs_protocol::{
     ErrorKind, Result,
     ids::NodeId,
     messages::namenode::{
-        AddBlock, Block, Complete, Fsync, LEASE_RENEWAL_INTERVAL, LocatedBlock, OpenFile, Opened, RenewLease,
+        AddBlock, Block, Complete, Fsync, LEASE_RENEWAL_INTERVAL, LocatedBlock, OpenFile, Opened, RecoverLease,
+        RenewLease,
     },
 };
 use tokio::{
@@ -77,6 +78,7 @@ impl Streamer {
 
     pub async fn run(self, orders: mpsc::Receiver<Order>) -> Result<()> {
         let (client, renew) = (self.to.client.clone(), RenewLease { client: self.to.file.client.clone() });
+        let file = self.to.file.clone();
         let keep_lease = async {
             loop {
                 tokio::time::sleep(LEASE_RENEWAL_INTERVAL).await;
@@ -84,11 +86,16 @@ impl Streamer {
                 let _ = client.call(&renew).await;
             }
         };
-        tokio::select! {
+        let outcome = tokio::select! {
             biased;
             outcome = self.obey(orders) => outcome,
             never = keep_lease => never,
+        };
+        if outcome.as_ref().is_err_and(|error| error.kind != ErrorKind::Unavailable) {
+            // If this fails too, the lease runs out as it would for a writer that died.
+            let _ = give_up(&client, file).await;
         }
+        outcome
     }
 
     async fn obey(mut self, mut orders: mpsc::Receiver<Order>) -> Result<()> {
@@ -155,4 +162,12 @@ impl Streamer {
         };
         self.to.client.call(&Complete { file: self.to.file, last }).await
     }
+}
+
+/// Has the NameNode close the file of a writer that has failed, so that the next one need not wait for its lease.
+async fn give_up(client: &Client, file: OpenFile) -> Result<()> {
+    let (master, Some(id)) = (client.caller().with_patience(Duration::ZERO), file.id) else { return Ok(()) };
+    // This changes nothing, but fails if the file has passed to another writer, whom we must not disturb.
+    master.call(&Fsync { file, last_block_length: None }).await?;
+    master.call(&RecoverLease { path: format!("/.reserved/.inodes/{id}").parse()? }).await.map(drop)
 }
