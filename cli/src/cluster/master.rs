@@ -66,7 +66,7 @@ async fn serve(home: &Home, args: &Args, settings: Settings, shutdown: Cancellat
     let gate = args.daemon.gate(&secret);
     let client = Client::new(Caller::new(&endpoint.http, "", Some(&secret.reveal())), &settings, None)?;
     let router = namenode.router().merge(jobtracker.router()).merge(crate::webhdfs::router(namenode.clone(), client));
-    let router = router.merge(crate::inside::calls::router(home, &endpoint)?);
+    let router = jobtracker.fence(router.merge(crate::inside::calls::router(home, &endpoint)?));
     tracing::info!("the master serves {} and {}", endpoint.http, endpoint.hdfs);
     let others = async {
         tokio::join!(

@@ -95,13 +95,20 @@ async fn watch_job(tracker: JobTracker, _: CallContext, WatchJob { job, seen_ver
     tracker.wait_for(&tracker.0.news, LONG_POLL, has_news).await;
     {
         let state = tracker.0.state.lock();
-        let recent = || state.recent.iter().map(|(_, status)| status).find(|status| status.id == job).cloned();
+        let recent = || state.recent.iter().find(|status| status.id == job).cloned();
         if let Some(status) = state.scheduler.status(job).or_else(recent) {
             return Ok(status);
         }
         check_known(&state, job)?;
     }
-    Ok(blocking(move || tracker.0.history.report(job)).await?.status)
+    Ok(final_report(tracker, job).await?.status)
+}
+
+async fn final_report(tracker: JobTracker, job: JobId) -> Result<JobReport> {
+    if let Some(report) = tracker.0.state.lock().unsaved.get(&job) {
+        return Ok(report.clone());
+    }
+    blocking(move || tracker.0.history.report(job)).await
 }
 
 async fn kill_job(tracker: JobTracker, context: CallContext, KillJob { job }: KillJob) -> Result<()> {
@@ -161,8 +168,7 @@ struct OpenPoll<'a> {
 
 impl Drop for OpenPoll<'_> {
     fn drop(&mut self) {
-        let broke_at = (!self.is_answered).then(|| self.tracker.now());
-        self.tracker.0.state.lock().sessions.poll_ended(self.poll, self.heard, broke_at);
+        self.tracker.0.state.lock().sessions.poll_ended(self.poll, self.heard, !self.is_answered, self.tracker.now());
     }
 }
 
@@ -188,8 +194,14 @@ async fn await_orders(tracker: JobTracker, _: CallContext, poll: AwaitOrders) ->
 async fn report_attempt_end(tracker: JobTracker, _: CallContext, report: ReportAttemptEnd) -> Result<()> {
     let ReportAttemptEnd { outcome: TaskOutcome { failure, counters, trace }, logs } = report;
     let attempt = logs.attempt;
-    if !tracker.0.state.lock().scheduler.is_running(attempt) {
-        return Ok(());
+    {
+        let State { scheduler, leftovers, sessions, .. } = &mut *tracker.0.state.lock();
+        if leftovers.includes(attempt) {
+            leftovers.attempt_ended(attempt, failure.is_none(), sessions);
+        }
+        if !scheduler.is_running(attempt) {
+            return Ok(());
+        }
     }
     // Its record is written first, so that whoever sees the attempt end can read it. An append is too brief to be
     // worth another thread.
@@ -214,7 +226,8 @@ async fn list_trackers(tracker: JobTracker, _: CallContext, _: ListTrackers) -> 
 
 async fn list_jobs(tracker: JobTracker, _: CallContext, _: ListJobs) -> Result<Vec<JobSummary>> {
     let state = tracker.0.state.lock();
-    let mut jobs: Vec<_> = state.scheduler.summaries().chain(state.finished.values().cloned()).collect();
+    let mut jobs: Vec<_> =
+        state.scheduler.summaries().chain(state.finished.values().map(|it| it.job.clone())).collect();
     jobs.sort_by_key(|job| std::cmp::Reverse(job.id));
     Ok(jobs)
 }
@@ -227,7 +240,7 @@ async fn get_job_report(tracker: JobTracker, _: CallContext, GetJobReport { job 
             return Ok(JobReport { settings: state.running[&job].spec.settings.clone(), ..report });
         }
     }
-    blocking(move || tracker.0.history.report(job)).await
+    final_report(tracker, job).await
 }
 
 async fn get_traces(tracker: JobTracker, _: CallContext, call: GetTraces) -> Result<Vec<AttemptTrace>> {

@@ -7,7 +7,8 @@
 //! | `traces.jsonl` | An [`AttemptTrace`] a line | As each attempt ends |
 //! | `logs.jsonl` | An [`AttemptLogs`] a line | As each attempt that printed something ends |
 //! | `report.json` | A [`JobReport`] | At the end |
-//! | `summary.json` | A [`JobSummary`] | Last: a job without it was interrupted |
+//! | `leftovers.json` | A [`Submission`] with no splits | At the end, if no abort task could run; removed once one has |
+//! | `summary.json` | A [`Summary`] | Last: a job without it was interrupted |
 //!
 //! Traces and logs never stay in memory, so a job of many tasks costs the master little. Nothing here is synced: a
 //! power cut may lose the history of the last seconds, and a file that it damaged is passed over.
@@ -37,6 +38,7 @@ const CHECKPOINT: &str = "checkpoint.json";
 const TRACES: &str = "traces.jsonl";
 const LOGS: &str = "logs.jsonl";
 const REPORT: &str = "report.json";
+const LEFTOVERS: &str = "leftovers.json";
 const SUMMARY: &str = "summary.json";
 
 /// All that is needed to run a job again.
@@ -47,6 +49,14 @@ pub struct Submission {
     pub splits: Vec<SplitSpec>,
     pub call: Option<CallId>,
     pub restarts: u32,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Summary {
+    #[serde(flatten)]
+    pub job: JobSummary,
+    /// The call that submitted it, which a driver that lost the reply may yet repeat.
+    pub call: Option<CallId>,
 }
 
 #[derive(Clone)]
@@ -62,7 +72,7 @@ impl History {
     }
 
     /// The jobs that finished, and those that were interrupted.
-    pub fn load(&self) -> Result<(BTreeMap<JobId, JobSummary>, BTreeMap<JobId, Submission>)> {
+    pub fn load(&self) -> Result<(BTreeMap<JobId, Summary>, BTreeMap<JobId, Submission>)> {
         let (mut finished, mut interrupted) = (BTreeMap::new(), BTreeMap::new());
         for entry in fs::read_dir(&self.dir)? {
             let Ok(id) = entry?.file_name().to_string_lossy().parse() else { continue };
@@ -96,13 +106,26 @@ impl History {
         if logs.is_empty() { Ok(()) } else { self.append(logs.attempt.task.job, LOGS, logs) }
     }
 
-    pub fn save_report(&self, report: &JobReport) -> Result<()> {
-        let id = report.summary.id;
-        let saved = self.write(id, REPORT, report).and_then(|()| self.write(id, SUMMARY, &report.summary));
+    /// May be tried again.
+    pub fn save_end(&self, summary: &Summary, report: &JobReport, leftovers: Option<&Submission>) -> Result<()> {
+        let id = summary.job.id;
+        let saved = (leftovers.map_or(Ok(()), |leftovers| self.write(id, LEFTOVERS, leftovers)))
+            .and_then(|()| self.write(id, REPORT, report))
+            .and_then(|()| self.write(id, SUMMARY, summary));
         // Even if that failed: a job that has ended must not run again after a restart.
-        fs::remove_file(self.folder(id).join(SUBMISSION))?;
-        let _ = fs::remove_file(self.folder(id).join(CHECKPOINT));
+        for name in [SUBMISSION, CHECKPOINT] {
+            let _ = fs::remove_file(self.folder(id).join(name));
+        }
         saved
+    }
+
+    pub fn leftovers(&self, id: JobId) -> Option<Submission> {
+        self.read(id, LEFTOVERS).ok()
+    }
+
+    pub fn forget_leftovers(&self, id: JobId) {
+        // If it stays, the next master has the abort task run once more, which does no harm.
+        let _ = fs::remove_file(self.folder(id).join(LEFTOVERS));
     }
 
     pub fn report(&self, id: JobId) -> Result<JobReport> {

@@ -4,12 +4,15 @@
 //! (a driver, a reduce, a worker) holds a long poll that this wakes, so nothing on a job's path waits for a timer.
 
 mod calls;
+mod fence;
 mod history;
+mod leftovers;
 mod sessions;
 mod staging;
 mod state;
 
 use std::{
+    io::ErrorKind,
     path::PathBuf,
     sync::Arc,
     time::{Duration, Instant, SystemTime},
@@ -19,13 +22,14 @@ use history::History;
 use minidfs_protocol::{Result, Settings, call::Caller, credentials::Secret, settings::storage};
 use parking_lot::Mutex;
 use state::State;
-use tokio::sync::Notify;
+use tokio::{net::TcpStream, sync::Notify};
 use tokio_util::sync::CancellationToken;
 
 use crate::{scheduler::Time, staged::StagedStore};
 
 /// How often to look for dead workers and stragglers.
 const INSPECTION_INTERVAL: Duration = Duration::from_millis(100);
+const KNOCK_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub struct JobTrackerConfig {
     /// For history and staged files.
@@ -91,8 +95,18 @@ impl JobTracker {
                 if now >= next_inspection {
                     next_inspection = now + INSPECTION_INTERVAL;
                     state.inspect(now);
+                    state.sessions.late(now).into_iter().for_each(|url| drop(tokio::spawn(self.clone().knock(url))));
                 }
             });
+        }
+    }
+
+    /// A refused connection proves that a worker's process is gone. Silence proves nothing, and is left to the timer.
+    async fn knock(self, url: String) {
+        let address = url.rsplit('/').next().unwrap_or_default();
+        let answer = tokio::time::timeout(KNOCK_TIMEOUT, TcpStream::connect(address)).await;
+        if matches!(answer, Ok(Err(error)) if error.kind() == ErrorKind::ConnectionRefused) {
+            self.0.state.lock().sessions.refused(&url, self.now());
         }
     }
 

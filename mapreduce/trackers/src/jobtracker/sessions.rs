@@ -42,6 +42,8 @@ pub struct Session {
     obeyed: u64,
     /// When the poll that is open came.
     polling_since: Option<Time>,
+    /// When the last one ended.
+    idle_since: Time,
     deadline: Time,
 }
 
@@ -49,6 +51,10 @@ impl Session {
     pub fn send(&mut self, order: Order) {
         self.orders.push_back(order);
         self.bell.notify_waiters();
+    }
+
+    fn is_late(&self, now: Time) -> bool {
+        self.polling_since.is_none() && now > self.idle_since + RECONNECT_GRACE
     }
 
     pub fn orders_after(&self, obeyed: u64) -> Vec<Order> {
@@ -73,6 +79,7 @@ impl Sessions {
             orders: VecDeque::new(),
             obeyed: 0,
             polling_since: None,
+            idle_since: now,
             deadline: now + self.dead_after,
         };
         self.live.insert(session.tracker.worker.clone(), session);
@@ -104,10 +111,33 @@ impl Sessions {
     }
 
     /// The poll that came at `heard` was answered, or else its connection broke.
-    pub fn poll_ended(&mut self, poll: &AwaitOrders, heard: Time, broke_at: Option<Time>) {
+    pub fn poll_ended(&mut self, poll: &AwaitOrders, heard: Time, broke: bool, now: Time) {
         if let Some(session) = self.find(poll).ok().filter(|session| session.polling_since == Some(heard)) {
-            session.polling_since = None;
-            session.deadline = broke_at.map_or(session.deadline, |time| time + RECONNECT_GRACE);
+            (session.polling_since, session.idle_since) = (None, now);
+            session.deadline = if broke { now + RECONNECT_GRACE } else { session.deadline };
+        }
+    }
+
+    /// The addresses of workers whose next poll is late. One that died between two polls left none to break.
+    pub fn late(&self, now: Time) -> Vec<String> {
+        self.live.values().filter(|session| session.is_late(now)).map(|session| session.tracker.url.clone()).collect()
+    }
+
+    /// Nothing listens at this address. A worker that polls all the same is only behind a firewall.
+    pub fn refused(&mut self, url: &str, now: Time) {
+        let gone = self.live.values_mut().filter(|session| session.tracker.url == url && session.is_late(now));
+        gone.for_each(|session| session.deadline = session.deadline.min(now));
+    }
+
+    pub fn excuse(&mut self, pause: Duration) {
+        self.live.values_mut().for_each(|session| session.deadline += pause);
+    }
+
+    pub fn remove_job(&mut self, job: JobId) {
+        for session in self.live.values_mut() {
+            if session.jobs.remove(&job) {
+                session.send(Order::RemoveJob { job });
+            }
         }
     }
 
@@ -175,7 +205,7 @@ mod tests {
 
         assert!(sessions.overdue(Duration::from_secs(1)).is_empty());
         assert!(sessions.any_polling());
-        sessions.poll_ended(&poll(2), now, Some(now));
+        sessions.poll_ended(&poll(2), now, true, now);
         assert!(!sessions.any_polling());
         assert_eq!(sessions.overdue(Duration::from_secs(1)), [worker]);
     }
