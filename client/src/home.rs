@@ -72,6 +72,11 @@ impl Home {
         self.0.join("cluster.json")
     }
 
+    /// A home that holds this file is removed when its cluster stops.
+    pub fn throwaway_marker(&self) -> PathBuf {
+        self.0.join("throwaway")
+    }
+
     pub fn master_dir(&self) -> PathBuf {
         self.0.join("master")
     }

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use minidfs_client::home::ProcessLock;
+use minidfs_client::home::{Home, ProcessLock};
 use minidfs_protocol::{
     Context, Result, bail,
     credentials::Secret,
@@ -18,7 +18,10 @@ use minidfs_protocol::{
     gate::{Gate, IpNet},
     os,
 };
-use tokio::net::{TcpListener, TcpSocket};
+use tokio::{
+    net::{TcpListener, TcpSocket},
+    signal::unix::{SignalKind, signal},
+};
 use tokio_util::sync::CancellationToken;
 
 /// A job's many reducers, or a copy's many files, connect all at once.
@@ -67,7 +70,8 @@ impl Args {
         if self.lifetime != Lifetime::Foreground {
             let _ = nix::unistd::setsid();
         }
-        tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).init();
+        // A log that cannot be written, as on a full disk, is no reason to stop.
+        tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).log_internal_errors(false).init();
         os::raise_open_file_limit();
         create_private_dir(dir)?;
         let Some(lock) = ProcessLock::acquire(dir)? else {
@@ -79,12 +83,21 @@ impl Args {
         let threads = thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8));
         crate::block_on_threads(threads, async {
             let shutdown = crate::signals::on_interrupt()?;
-            if self.lifetime == Lifetime::Throwaway {
-                let shutdown = shutdown.clone();
-                thread::spawn(move || {
-                    let _ = io::copy(&mut io::stdin(), &mut io::sink());
-                    shutdown.cancel();
-                });
+            // Past `ulimit -f`, a write then fails as on a full disk, instead of ending the process.
+            let _file_too_large = signal(SignalKind::from_raw(nix::libc::SIGXFSZ))?;
+            match self.lifetime {
+                Lifetime::Foreground => {}
+                Lifetime::Detached => {
+                    let name = dir.file_name().unwrap_or_default().to_string_lossy();
+                    tokio::spawn(super::logs::keep_short(Home::find()?.log_file(&name)));
+                }
+                Lifetime::Throwaway => {
+                    let (home, shutdown) = (Home::find()?, shutdown.clone());
+                    thread::spawn(move || {
+                        super::throwaway::await_end(&home);
+                        shutdown.cancel();
+                    });
+                }
             }
             server(shutdown).await
         })

@@ -25,7 +25,7 @@ use nix::{
 };
 
 use super::{
-    daemon,
+    daemon, logs,
     plan::{Plan, PlannedWorker},
 };
 use crate::output::say;
@@ -34,8 +34,6 @@ pub const MASTER: &str = "master";
 const JOIN_TIMEOUT: Duration = Duration::from_secs(120);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(10);
 const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(1);
-/// A log that has passed this size is set aside as `NAME.log.1` when its process next starts.
-const MAX_LOG_BYTES: u64 = 16 << 20;
 
 /// `minidfs stop`.
 pub fn stop(home: &Home) -> Result<()> {
@@ -53,7 +51,9 @@ pub fn stop(home: &Home) -> Result<()> {
 /// Keeps two commands from changing the cluster at once. The turn lasts until the result is dropped.
 pub fn take_turn(home: &Home) -> Result<File> {
     daemon::create_private_dir(home.dir())?;
-    let turn = File::create(home.dir().join("turn")).and_then(|file| file.lock().map(|()| file));
+    // Reading is enough for a lock, so a cluster on a read-only disk can still be stopped.
+    let path = home.dir().join("turn");
+    let turn = File::create(&path).or_else(|_| File::open(&path)).and_then(|file| file.lock().map(|()| file));
     turn.context(|| format!("cannot write in {}", home.dir().display()))
 }
 
@@ -170,17 +170,8 @@ impl<'a> Launcher<'a> {
             None => command.arg("--lifetime=detached").stdin(Stdio::null()),
         };
         command.env(HOME_VARIABLE, self.home.dir()).current_dir(self.home.dir());
-        command.stdout(Stdio::null()).stderr(self.open_log(name)?);
+        command.stdout(Stdio::null()).stderr(logs::open(&self.home.log_file(name))?);
         Ok(command)
-    }
-
-    fn open_log(&self, name: &str) -> Result<File> {
-        let log = self.home.log_file(name);
-        daemon::create_private_dir(log.parent().expect("a log is in a folder"))?;
-        if log.metadata().is_ok_and(|metadata| metadata.len() > MAX_LOG_BYTES) {
-            fs::rename(&log, log.with_extension("log.1"))?;
-        }
-        File::options().create(true).append(true).open(&log).context(|| format!("cannot write {}", log.display()))
     }
 
     fn spawn(&mut self, name: &str, command: &mut Command) -> Result<&mut Child> {

@@ -5,6 +5,7 @@
 
 mod daemon;
 pub mod local;
+mod logs;
 pub mod master;
 pub mod node;
 mod plan;

@@ -1,13 +1,23 @@
 //! A real cluster that lasts as long as one command.
 //!
 //! Its processes hold the reading end of a pipe, and we hold the writing end. However we end, even by `kill -9`, the
-//! pipe closes. The workers then stop, and the master removes the home and follows them.
+//! pipe closes. Any job that still runs is killed, so that it removes its unfinished output. The workers then stop, and
+//! the master removes the home and follows them.
 
-use std::{io::PipeWriter, process::Child};
+use std::{
+    io::{self, PipeWriter},
+    process::Child,
+    time::Duration,
+};
 
 use minidfs_client::home::Home;
-use minidfs_protocol::{Context, Result, Settings};
-
+use minidfs_protocol::{
+    Context, Result, Settings,
+    messages::{
+        jobs::{JobState, KillJob, WatchJob},
+        trackers::ListJobs,
+    },
+};
 use nix::sys::signal::Signal;
 
 use super::{
@@ -15,8 +25,8 @@ use super::{
     plan::Plan,
 };
 
-/// Only a home that holds this file is ever removed.
-const MARKER: &str = "throwaway";
+/// How long the jobs of a command that was killed get to remove what they wrote.
+const ABORT_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Throwaway {
     home: Home,
@@ -36,7 +46,7 @@ impl Throwaway {
             tempfile::Builder::new().prefix("minidfs-").tempdir().context(|| "cannot make a temporary folder")?;
         let home = Home::at(std::path::absolute(folder.path().join("home"))?);
         super::daemon::create_private_dir(home.dir())?;
-        std::fs::write(home.dir().join(MARKER), "")?;
+        std::fs::write(home.throwaway_marker(), "")?;
         let mut plan = Plan::default();
         (plan.http_port, plan.rpc_port, plan.settings) = (0, 0, settings.clone());
         plan.racks = racks;
@@ -55,9 +65,29 @@ impl Throwaway {
     }
 }
 
+/// Blocks a process of the cluster until it is time to stop.
+pub(super) fn await_end(home: &Home) {
+    let _ = io::copy(&mut io::stdin(), &mut io::sink());
+    // An error means that the master has gone, and with it any need to wait.
+    let _ = crate::block_on(async { tokio::time::timeout(ABORT_TIMEOUT, kill_jobs(home)).await });
+}
+
+async fn kill_jobs(home: &Home) -> Result<()> {
+    let Some(endpoint) = home.endpoint()? else { return Ok(()) };
+    let master = local::superuser_caller(home, &endpoint.http)?;
+    for job in master.call(&ListJobs {}).await?.into_iter().filter(|job| job.state == JobState::Running) {
+        master.call(&KillJob { job: job.id }).await?;
+        let mut status = master.call(&WatchJob { job: job.id, seen_version: 0 }).await?;
+        while status.state == JobState::Running {
+            status = master.call(&WatchJob { job: job.id, seen_version: status.version }).await?;
+        }
+    }
+    Ok(())
+}
+
 /// The master's last act.
 pub(super) fn clean_up(home: &Home) {
-    if home.dir().join(MARKER).exists() {
+    if home.throwaway_marker().exists() {
         let workers = local::running(home).unwrap_or_default().into_iter().map(|(name, _)| name);
         let _ = local::end(home, &workers.filter(|name| name != local::MASTER).collect::<Vec<_>>(), Signal::SIGTERM);
         let _ = std::fs::remove_dir_all(home.dir());

@@ -1,11 +1,13 @@
 //! The driver's side of a job: check it, plan its splits, ship its program, submit it, and watch it to the end.
 
+mod interrupt;
 mod options;
 mod side_file;
 mod watch;
 
 use std::{cmp::Reverse, fs::OpenOptions, io::Write, iter, path::PathBuf};
 
+pub use interrupt::InterruptNotice;
 use minidfs_client::{FsPath, Session};
 use minidfs_formats::{Codec, Files, InputSplit};
 use minidfs_protocol::{

@@ -18,6 +18,7 @@ pub fn log(level_and_source: &str, message: impl Display) {
 }
 
 pub async fn watch(caller: &Caller, job: JobId) -> Result<Counters> {
+    let _notice = super::InterruptNotice::about(job);
     log(JOB, format_args!("Running job: {job}"));
     let (mut seen_version, mut seen_failures, mut seen_percents) = (0, 0, None);
     loop {

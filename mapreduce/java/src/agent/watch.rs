@@ -6,7 +6,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use minidfs_engine::driver::{Finished, explain_failure};
+use minidfs_engine::driver::{Finished, InterruptNotice, explain_failure};
 use minidfs_formats::Files;
 use minidfs_protocol::{
     Result, Settings,
@@ -58,8 +58,9 @@ impl Watcher {
         let report = settings.get(engine::REPORT_FILE)?.zip(settings.get(engine::OUTPUT_FOLDER)?);
         let status = self.files.block_on(next_status(&caller, job, 0, &report));
         self.shared.state.lock().jobs.insert(job, Job { name, status, start_millis: now(), end_millis: 0 });
-        let shared = self.shared.clone();
+        let (shared, notice) = (self.shared.clone(), InterruptNotice::about(job));
         self.files.handle().spawn(async move {
+            let _notice = notice;
             while let Some(version) = shared.running_version(job) {
                 shared.update(job, next_status(&caller, job, version, &report).await);
             }
