@@ -4,6 +4,7 @@ mod administration;
 mod cases;
 mod cluster;
 mod examples;
+mod faults;
 mod guards;
 mod inside;
 mod launch;
@@ -11,6 +12,8 @@ mod limits;
 mod locality;
 mod scheduling;
 mod shell;
+#[cfg(target_os = "linux")]
+mod soak;
 mod storage;
 mod stored;
 mod streaming;
