@@ -48,4 +48,4 @@ def race_spark(bench: Bench, row: Row, parts: str, job: str, *inputs: Word, redu
 
 def digest_of_lines(pattern: str) -> object:
     lines = f"read_csv('{pattern}', columns={{'line': 'VARCHAR'}}, header=false, auto_detect=false, quote='', sep='|')"
-    return duckdb.sql(f"SELECT count(*), sum(hash(line)) FROM {lines}").fetchall()
+    return duckdb.execute(f"SELECT count(*), sum(hash(line)) FROM {lines}").fetchall()
