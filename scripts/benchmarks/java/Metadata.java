@@ -1,6 +1,11 @@
+import java.io.File;
+import java.io.IOException;
 import java.net.URI;
+import java.nio.file.Files;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -10,8 +15,9 @@ import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 
 /**
- * Times metadata calls through Hadoop's Java client. Arguments: the URI of a folder, and how many files to use.
- * Prints a line for each round and operation: the threads, the operation, and operations a second.
+ * Times metadata calls through Hadoop's Java client. Arguments: the URI of a folder, how many files to use, and the
+ * NameNode's process id. Prints a line for each round and operation: the threads, the operation, operations a second,
+ * and the microseconds of CPU that each cost the NameNode and this client.
  */
 public class Metadata {
   private static final int WARM_UPS = 1;
@@ -28,7 +34,7 @@ public class Metadata {
       int files = Integer.parseInt(args[1]) / (threads == 1 ? 4 : 1);
       ExecutorService pool = Executors.newFixedThreadPool(threads);
       for (int round = -WARM_UPS; round < ROUNDS; round++) {
-        Timer timer = new Timer(pool, threads, files, round >= 0);
+        Timer timer = new Timer(pool, threads, files, args[2], round >= 0);
         timer.time("create", n -> fs.create(new Path(folder, "a" + n)).close());
         timer.time("open", n -> fs.open(new Path(folder, "a" + n)).close());
         timer.time("stat", n -> check(fs.getFileStatus(new Path(folder, "a" + n)).isFile()));
@@ -45,7 +51,25 @@ public class Metadata {
     }
   }
 
-  record Timer(ExecutorService pool, int threads, int files, boolean counts) {
+  /** The CPU time of each living thread. A process's own total is counted in ticks, which are too coarse. */
+  static Map<File, Long> cpuNanos(String pid) {
+    Map<File, Long> nanos = new HashMap<>();
+    for (File thread : new File("/proc/" + pid + "/task").listFiles()) {
+      try {
+        nanos.put(thread, Long.parseLong(Files.readString(new File(thread, "schedstat").toPath()).split(" ")[0]));
+      } catch (IOException ended) {
+        continue;
+      }
+    }
+    return nanos;
+  }
+
+  static double microsSince(Map<File, Long> before, String pid) {
+    return cpuNanos(pid).entrySet().stream().mapToLong(now -> now.getValue() - before.getOrDefault(now.getKey(), 0L)).sum()
+        / 1e3;
+  }
+
+  record Timer(ExecutorService pool, int threads, int files, String server, boolean counts) {
     void time(String name, Operation operation) throws Exception {
       List<Callable<Void>> shares = new ArrayList<>();
       for (int thread = 0; thread < threads; thread++) {
@@ -57,12 +81,16 @@ public class Metadata {
           return null;
         });
       }
+      Map<File, Long> serverBefore = cpuNanos(server), clientBefore = cpuNanos("self");
       long start = System.nanoTime();
       for (Future<Void> share : pool.invokeAll(shares)) {
         share.get();
       }
       if (counts) {
-        System.out.println(threads + " " + name + " " + files * 1e9 / (System.nanoTime() - start));
+        double rate = files * 1e9 / (System.nanoTime() - start);
+        double serverCost = microsSince(serverBefore, server) / files;
+        double clientCost = microsSince(clientBefore, "self") / files;
+        System.out.println(threads + " " + name + " " + rate + " " + serverCost + " " + clientCost);
       }
     }
   }
