@@ -63,6 +63,7 @@ error_kinds! {
     /// An argument that HDFS itself refuses, as opposed to its Java libraries.
     IllegalArgument = 400, "org.apache.hadoop.HadoopIllegalArgumentException";
     NoSuchMethod = 400, "org.apache.hadoop.ipc.RpcNoSuchMethodException";
+    NoSuchProtocol = 400, "org.apache.hadoop.ipc.RpcNoSuchProtocolException";
     /// This DataNode does not have the block.
     ReplicaNotFound = 403, "org.apache.hadoop.hdfs.server.datanode.ReplicaNotFoundException";
     /// Stored or received bytes do not match their checksum.

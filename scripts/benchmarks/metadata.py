@@ -10,15 +10,16 @@ PROGRAM = Path(__file__).parent / "java/Metadata.java"
 
 
 def run(bench: Bench) -> None:
-    rates: dict[tuple[int, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    rounds: dict[tuple[int, str], dict[str, list[list[float]]]] = defaultdict(lambda: defaultdict(list))
     for system in bench.systems:
         folder = f"{system.status()['hdfs']}{bench.root}/metadata"
         classpath = f"{HADOOP_HOME}/resources:{HADOOP_HOME}/lib/*"
-        ran = system.run("java", "-cp", classpath, PROGRAM, folder, bench.scaled(8000) + 4)
-        for threads, operation, rate in map(str.split, ran.stdout.splitlines()):
-            rates[int(threads), operation][system.name].append(float(rate))
-    for (count, operation), by_system in sorted(rates.items(), key=lambda item: item[0][0]):
-        work = f"Java client, {operation}, {count} thread{'s' * (count > 1)}"
-        row = bench.row(work, {"Hadoop": 2}, unit="ops/s", higher_is_better=True)
-        for name, values in by_system.items():
-            row.record(name, *values)
+        ran = system.run("java", "-cp", classpath, PROGRAM, folder, bench.scaled(8000) + 4, system.pids()[0])
+        for threads, operation, *figures in map(str.split, ran.stdout.splitlines()):
+            rounds[int(threads), operation][system.name].append([float(figure) for figure in figures])
+    for column, (suffix, unit) in enumerate([("", "ops/s"), (", NameNode's CPU", "µs")]):
+        for (count, operation), by_system in sorted(rounds.items(), key=lambda item: item[0][0]):
+            work = f"Java client, {operation}, {count} thread{'s' * (count > 1)}{suffix}"
+            row = bench.row(work, {"Hadoop": 2}, unit=unit, higher_is_better=not suffix)
+            for name, figures in by_system.items():
+                row.record(name, *(one[column] for one in figures))

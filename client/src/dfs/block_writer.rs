@@ -188,6 +188,8 @@ impl BlockWriter {
             max_bytes_received: self.length(),
             latest_generation_stamp: stamp.0,
             checksum: to.client.shared.checksum.into(),
+            // Three cached copies of a job's output would push its input out of memory.
+            cache_first_only: to.client.local_node().map(|_| true),
             ..Default::default()
         };
         let mut nodes = self.located.locations.clone();

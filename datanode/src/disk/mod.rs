@@ -36,6 +36,8 @@ pub trait DiskFile: FileExt + Send + Sync {
     fn start_write_back(&self, _offset: u64, _length: u64) {}
     /// A hint that these bytes will be written. [`Self::truncate`] gives back the space that was not used.
     fn reserve(&self, _offset: u64, _length: u64) {}
+    /// A hint that the bytes before `end` will not be read soon.
+    fn drop_from_cache(&self, _end: u64) {}
     /// The operating system's file, if there is one, for sending without a copy.
     fn as_file(&self) -> Option<&File> {
         None
@@ -132,6 +134,10 @@ impl DiskFile for File {
 
     fn reserve(&self, offset: u64, length: u64) {
         os::reserve_space(self, offset, length);
+    }
+
+    fn drop_from_cache(&self, end: u64) {
+        os::drop_from_cache(self, end);
     }
 
     fn as_file(&self) -> Option<&File> {

@@ -11,9 +11,10 @@ mod rpc;
 mod send;
 
 use std::{
+    cell::RefCell,
     convert::Infallible,
     sync::{
-        Arc,
+        Arc, LazyLock,
         atomic::{AtomicU32, Ordering},
     },
     time::{Duration, SystemTime},
@@ -32,6 +33,7 @@ use minidfs_protocol::{
 };
 use tokio::{
     net::{TcpListener, TcpStream},
+    runtime::{Builder, Runtime},
     sync::Semaphore,
 };
 
@@ -40,6 +42,17 @@ use crate::{Node, copy};
 const MAX_CONNECTIONS: usize = limits::DATANODE_CONNECTIONS.as_usize();
 const OPERATION_TIMEOUT: Duration = limits::DATANODE_IDLE.as_duration();
 pub const CLIENT_TIMEOUT: Duration = limits::DATANODE_WAIT.as_duration();
+
+/// Starting a thread costs as much as storing a small block, so one that has finished waits a moment for more work.
+static THREADS: LazyLock<Runtime> = LazyLock::new(|| {
+    let mut pool = Builder::new_current_thread();
+    pool.thread_name("transfer").thread_keep_alive(Duration::from_secs(1)).max_blocking_threads(4 * MAX_CONNECTIONS);
+    pool.build().expect("a runtime with no driver needs nothing from the system")
+});
+
+thread_local! {
+    static OWN_RUNTIME: RefCell<Option<Runtime>> = const { RefCell::new(None) };
+}
 
 pub async fn accept(node: &Arc<Node>, listener: TcpListener, gate: Gate) -> Infallible {
     let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
@@ -70,15 +83,16 @@ pub fn on_own_thread(node: &Node, work: impl AsyncFnOnce() + Send + 'static) {
         return drop(tokio::task::spawn_local(simulated::inherit(async move { work().await })));
     }
     let shutdown = node.shutdown.clone();
-    let started = std::thread::Builder::new().name("transfer".to_owned()).spawn(move || {
-        match tokio::runtime::Builder::new_current_thread().enable_all().build() {
-            Ok(runtime) => drop(runtime.block_on(shutdown.run_until_cancelled(work()))),
-            Err(error) => tracing::warn!("cannot start a transfer: {error}"),
-        }
-    });
-    if let Err(error) = started {
-        tracing::warn!("cannot start a transfer: {error}");
-    }
+    let run = move || {
+        OWN_RUNTIME.with_borrow_mut(|kept| {
+            let runtime = kept.take().map_or_else(|| Builder::new_current_thread().enable_all().build(), Ok);
+            match runtime {
+                Ok(runtime) => drop(kept.insert(runtime).block_on(shutdown.run_until_cancelled(work()))),
+                Err(error) => tracing::warn!("cannot start a transfer: {error}"),
+            }
+        });
+    };
+    THREADS.spawn_blocking(run);
 }
 
 async fn serve(node: &Arc<Node>, socket: std::net::TcpStream, gate: &Gate) -> Result<()> {

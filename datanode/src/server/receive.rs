@@ -22,15 +22,17 @@ use super::{
     CLIENT_TIMEOUT,
     acknowledge::{Handled, acknowledge},
     authorize,
-    gather::Gathered,
+    gather::{Gathered, Run},
 };
 use crate::{
     Node,
     store::{ReplicaWriter, State},
 };
 
-/// The most runs of stored packets that may await their ack. Java's writer has 80 on their way.
+/// The most stored packets that may await their ack. Java's writer has 80 on their way.
 const MAX_UNACKNOWLEDGED: usize = 256;
+/// After a smaller packet, its writer is most likely waiting for the ack.
+const STREAMING_BYTES: usize = 16 << 10;
 /// How long gathered packets wait for the next one. It matters only if a flush comes just as a packet is full.
 const GATHER_WAIT: Duration = Duration::from_millis(1);
 /// How long the last ack waits for the NameNode to hear of the replica. One that is away hears of it later.
@@ -106,7 +108,10 @@ async fn set_up<'a>(
 
 async fn call_next(node: &Node, request: &wire::WriteBlock) -> Result<Option<Connection>> {
     let Some((next, rest)) = request.targets.split_first() else { return Ok(None) };
-    let onward = wire::WriteBlock { targets: rest.to_vec(), ..request.clone() };
+    let mut onward = wire::WriteBlock { targets: rest.to_vec(), ..request.clone() };
+    if request.cache_first_only() {
+        onward.caching = Some(wire::Caching { drop_behind: Some(true) });
+    }
     let timeout = pipeline_timeout(node.socket_timeout, request.targets.len());
     Connection::request(node.peer(next).await?.address, timeout, Operation::WriteBlock, &onward).await.map(Some)
 }
@@ -119,7 +124,7 @@ impl<'a> Receiver<'a> {
         // The block's own length is no guide: Java's writer puts the block size there.
         let (least, most) = (request.min_bytes_received, request.max_bytes_received);
         let reopen = |lengths| node.watch_for_damage(block, node.store.reopen(block, new_stamp, lengths));
-        let writer = match stage {
+        let mut writer = match stage {
             Stage::Create if !request.header.client_name.is_empty() => {
                 node.store.create(block, checksum, State::BeingWritten)
             }
@@ -127,6 +132,7 @@ impl<'a> Receiver<'a> {
             Stage::Append | Stage::AppendRecovery | Stage::CloseRecovery => reopen(least..=least),
             Stage::StreamingRecovery => reopen(least..=most),
         }?;
+        writer.drops_behind = request.caching.is_some_and(|caching| caching.drop_behind());
         let final_state = if stage == Stage::TransferUnfinished { State::BeingWritten } else { State::Finalized };
         let mut receiver =
             Self { node, id: block.id, writer, checksum, gathered: Gathered::new(checksum), final_state };
@@ -142,54 +148,47 @@ impl<'a> Receiver<'a> {
         &mut self,
         upstream: &mut Input,
         mut downstream: Option<Output>,
-        handled: mpsc::Sender<Vec<Handled>>,
+        handled: mpsc::Sender<Handled>,
     ) -> Result<Infallible> {
-        let mut unstored = Vec::new();
         loop {
             let arrival = if self.gathered.is_empty() {
                 Some(Packet::receive(upstream).await?)
             } else {
                 timeout(GATHER_WAIT, Packet::receive(upstream)).await.ok().transpose()?
             };
-            let (mut outcome, mut go_on) = (Ok(()), true);
-            if let Some(packet) = &arrival {
-                let Packet { sequence, last, .. } = *packet;
-                unstored.push(Handled { sequence, end_in_block: packet.end_in_block(), last, outcome: Ok(()) });
-                outcome = self.checksum.verify(&packet.data, &packet.crcs, packet.offset_in_block);
-                if let (Ok(()), Some(downstream)) = (&outcome, &mut downstream) {
-                    go_on = packet.send(downstream).await.is_ok();
+            let verify = |packet: &Packet| self.checksum.verify(&packet.data, &packet.crcs, packet.offset_in_block);
+            let checked = arrival.as_ref().map_or(Ok(()), verify);
+            let is_gathered = checked.is_ok() && arrival.as_ref().is_some_and(|packet| self.gathered.add(packet));
+            let run = if is_gathered { self.gathered.take_run() } else { self.gathered.take_all() };
+            let run = run.map(|run| (run, Ok(())));
+            let lone = arrival.filter(|_| !is_gathered).map(|packet| (Run::from(packet), checked));
+            for (Run { packet, completes }, mut outcome) in run.into_iter().chain(lone) {
+                let mut go_on = !packet.last;
+                if outcome.is_ok() {
+                    if let Some(downstream) = &mut downstream {
+                        go_on &= packet.send(downstream).await.is_ok();
+                    }
+                    outcome = self.store(&packet).await;
                 }
-                go_on &= !last;
-            }
-            if outcome.is_ok() {
-                outcome = self.store(arrival.as_ref(), go_on).await;
-            }
-            let done = match (&outcome, self.gathered.start()) {
-                (Ok(()), Some(start)) => unstored.partition_point(|one| one.end_in_block <= start),
-                _ => unstored.len(),
-            };
-            go_on &= outcome.is_ok();
-            if done > 0 {
-                unstored[0].outcome = outcome;
-                let _ = handled.send(unstored.drain(..done).collect()).await;
-                // Packets may be waiting without end, and the acks need their turn.
-                tokio::task::yield_now().await;
-            }
-            if !go_on {
-                return pending().await;
+                go_on &= outcome.is_ok();
+                let Packet { sequence, last, .. } = packet;
+                let end_in_block = packet.end_in_block();
+                let _ = handled.send(Handled { sequence, completes, end_in_block, last, outcome }).await;
+                if !go_on {
+                    return pending().await;
+                }
+                if packet.data.len() >= STREAMING_BYTES {
+                    // Packets may be waiting without end, and the acks need their turn.
+                    tokio::task::yield_now().await;
+                }
             }
         }
     }
 
-    /// With no packet, it stores what has been gathered.
-    async fn store(&mut self, packet: Option<&Packet>, may_gather: bool) -> Result<()> {
-        let is_gathered = may_gather && packet.is_some_and(|packet| self.gathered.add(packet));
-        if let Some(run) = if is_gathered { self.gathered.take_run() } else { self.gathered.take_all() } {
-            self.writer.write(&run, self.checksum)?;
-        }
-        let Some(packet) = packet.filter(|packet| !is_gathered && packet.sequence != Packet::HEARTBEAT) else {
+    async fn store(&mut self, packet: &Packet) -> Result<()> {
+        if packet.sequence == Packet::HEARTBEAT {
             return Ok(());
-        };
+        }
         self.writer.write(packet, self.checksum)?;
         match packet {
             Packet { last: true, .. } => self.finish().await,

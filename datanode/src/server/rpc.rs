@@ -10,6 +10,8 @@ use tokio::net::TcpStream;
 
 use crate::Node;
 
+const PROTOCOL: &str = "org.apache.hadoop.hdfs.protocol.ClientDatanodeProtocol";
+
 protobuf_messages! {
     GetReplicaVisibleLength { block: ExtendedBlock = 1 message required, }
     VisibleLength { length: u64 = 1 uint64 required, }
@@ -18,6 +20,7 @@ protobuf_messages! {
 /// The call carries no block token, so the caller must have been `admitted` by the gate.
 pub async fn serve(node: &Node, socket: TcpStream, admitted: bool) -> Result<()> {
     let answer = async |request: Request| {
+        request.require_protocol(PROTOCOL)?;
         if request.method != "getReplicaVisibleLength" {
             return Err(request.unknown_method());
         }

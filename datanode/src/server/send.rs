@@ -40,8 +40,7 @@ pub async fn send_block(node: &Node, connection: &mut Connection, request: wire:
         unsent.extend(Packet { offset_in_block: offset, sequence, crcs, ..Packet::default() }.head(length));
         match replica.data.as_file() {
             Some(file) if length > COPY_BYTES => {
-                output.send(&std::mem::take(&mut unsent)[..]).await?;
-                output.send_file(file, offset, length).await?;
+                output.send_file(&std::mem::take(&mut unsent), file, offset, length).await?;
             }
             _ => {
                 let start = unsent.len();

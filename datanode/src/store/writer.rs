@@ -29,6 +29,8 @@ pub struct ReplicaWriter {
     files: OpenReplica,
     written_back: u64,
     name_is_synced: bool,
+    /// A large replica's bytes leave the kernel's cache once they are on disk, so the same few pages serve throughout.
+    pub drops_behind: bool,
 }
 
 #[derive(Clone)]
@@ -70,7 +72,7 @@ impl Store {
             })
         };
         let files = create().or_else(|error| self.remove(&mut shard, id).and(Err(error)))?;
-        Ok(ReplicaWriter { claim, files, written_back: 0, name_is_synced: false })
+        Ok(ReplicaWriter { claim, files, written_back: 0, name_is_synced: false, drops_behind: false })
     }
 
     /// Opens a replica for an append, or for a pipeline that is being rebuilt, and gives it the stamp `new_stamp`.
@@ -100,7 +102,7 @@ impl Store {
         save_checkpoint(&files, files.end)?;
         self.rename(id, replica, new_stamp, State::BeingWritten)?;
         self.sync_folder_of(id)?;
-        Ok(ReplicaWriter { claim, written_back: files.end.length, files, name_is_synced: true })
+        Ok(ReplicaWriter { claim, written_back: files.end.length, files, name_is_synced: true, drops_behind: false })
     }
 
     fn claim(self: &Arc<Self>, id: BlockId, replica: &mut Replica) -> Claim {
@@ -176,6 +178,9 @@ impl ReplicaWriter {
             Checkpoint { length: end, last_crc: u32::from_be_bytes(*crcs.last_chunk().expect("data has a CRC")) };
         let whole = end - end % WRITE_BACK_BYTES;
         if whole > self.written_back {
+            if self.drops_behind {
+                files.data.drop_from_cache(self.written_back);
+            }
             files.data.start_write_back(self.written_back, whole - self.written_back);
             files.data.reserve(whole, WRITE_BACK_BYTES);
             self.written_back = whole;
@@ -200,6 +205,9 @@ impl ReplicaWriter {
     /// Ends the writing, and leaves the replica safely in `state`: finalized, or waiting for a pipeline to join it.
     pub fn finish(&mut self, state: State) -> Result<()> {
         self.sync_files()?;
+        if self.drops_behind && self.files.end.length >= WRITE_BACK_BYTES {
+            self.files.data.drop_from_cache(self.files.end.length);
+        }
         let Claim { store, id, .. } = &self.claim;
         let mut shard = store.shard(*id);
         let replica = self.claim.replica(&mut shard)?;

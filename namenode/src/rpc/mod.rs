@@ -58,9 +58,7 @@ impl NameNode {
 
 impl Connection {
     async fn answer(&self, request: Request) -> Result<Vec<u8>> {
-        if request.protocol != CLIENT_PROTOCOL {
-            return Err(request.unknown_method());
-        }
+        request.require_protocol(CLIENT_PROTOCOL)?;
         self.answer_about_files(&request).await
     }
 

@@ -101,6 +101,13 @@ pub fn reserve_space(file: &File, offset: u64, length: u64) {
     let _ = nix::fcntl::fallocate(file, nix::fcntl::FallocateFlags::FALLOC_FL_KEEP_SIZE, offset as _, length as _);
 }
 
+/// Frees the kernel's copy of the bytes before `end`, as far as they are on disk already.
+pub fn drop_from_cache(file: &File, end: u64) {
+    if end > 0 {
+        let _ = nix::fcntl::posix_fadvise(file, 0, end as _, nix::fcntl::PosixFadviseAdvice::POSIX_FADV_DONTNEED);
+    }
+}
+
 /// Asks for huge pages under a large buffer, which spares random accesses most of their TLB misses.
 /// It works best before the memory is first touched, as on a `Vec`'s spare capacity.
 pub fn advise_huge_pages<T>(memory: &[T]) {
@@ -135,6 +142,11 @@ pub fn follow_parent() {
 /// Makes a pipe hold 1 MiB, so that its two ends take turns less often.
 pub fn enlarge_pipe(pipe: impl AsFd) {
     let _ = nix::fcntl::fcntl(pipe, nix::fcntl::FcntlArg::F_SETPIPE_SZ(1 << 20));
+}
+
+/// Writes to a socket like `write`, but holds the bytes back until the next write, so that the reader wakes once.
+pub fn send_with_next(socket: BorrowedFd<'_>, bytes: &[u8]) -> io::Result<usize> {
+    Ok(socket::send(socket.as_raw_fd(), bytes, MsgFlags::from_bits_retain(libc::MSG_MORE))?)
 }
 
 /// Sends part of a file to a socket without copying it through this process. It returns how many bytes went, which

@@ -45,6 +45,8 @@ pub fn start_write_back(_file: &File, _offset: u64, _length: u64) {}
 
 pub fn reserve_space(_file: &File, _offset: u64, _length: u64) {}
 
+pub fn drop_from_cache(_file: &File, _end: u64) {}
+
 pub fn advise_huge_pages<T>(_memory: &[T]) {}
 
 /// A parent cannot arrange this here. Our own programs call [`follow_parent`].
@@ -61,6 +63,10 @@ pub fn follow_parent() {
 }
 
 pub fn enlarge_pipe(_pipe: impl AsFd) {}
+
+pub fn send_with_next(socket: BorrowedFd<'_>, bytes: &[u8]) -> io::Result<usize> {
+    Ok(nix::unistd::write(socket, bytes)?)
+}
 
 pub fn send_file(socket: BorrowedFd<'_>, file: &File, offset: u64, length: usize) -> io::Result<usize> {
     let mut buffer = vec![0; length.min(256 << 10)];

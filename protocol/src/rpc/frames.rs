@@ -27,6 +27,7 @@ const FAILED: i32 = 1;
 const FATAL: i32 = 2;
 const DETAIL_APPLICATION: i32 = 1;
 const DETAIL_NO_SUCH_METHOD: i32 = 2;
+const DETAIL_NO_SUCH_PROTOCOL: i32 = 3;
 const DETAIL_INVALID_HEADER: i32 = 12;
 const DETAIL_UNAUTHORIZED: i32 = 15;
 
@@ -75,8 +76,11 @@ impl ReplyTo {
         match outcome {
             Ok(response) => self.write_frame(SUCCESS, None, Some(&response), output),
             Err(error) => {
-                let detail =
-                    if error.kind == ErrorKind::NoSuchMethod { DETAIL_NO_SUCH_METHOD } else { DETAIL_APPLICATION };
+                let detail = match error.kind {
+                    ErrorKind::NoSuchMethod => DETAIL_NO_SUCH_METHOD,
+                    ErrorKind::NoSuchProtocol => DETAIL_NO_SUCH_PROTOCOL,
+                    _ => DETAIL_APPLICATION,
+                };
                 self.write_frame(FAILED, Some((&error, detail)), None, output);
             }
         }

@@ -54,6 +54,14 @@ impl Request {
         M::decode(self.body.clone()).map_err(|cause| error!(InvalidArgument, "malformed {}: {cause}", self.method))
     }
 
+    pub fn require_protocol(&self, served: &str) -> Result<()> {
+        if self.protocol == served {
+            Ok(())
+        } else {
+            Err(error!(NoSuchProtocol, "Unknown protocol: {}", self.protocol))
+        }
+    }
+
     /// Clients fall back to an older method when they get this error.
     pub fn unknown_method(&self) -> Error {
         error!(NoSuchMethod, "Unknown method {} called on {} protocol.", self.method, self.protocol)

@@ -29,6 +29,7 @@ async fn connect(admitted: bool, bytes: &[u8]) -> DuplexStream {
             match &*request.method {
                 "slow" => asked.notified().await,
                 "who" => asked.notify_one(),
+                "foreign" => request.require_protocol("Q")?,
                 _ => return Err(request.unknown_method()),
             }
             Ok(request.user.as_bytes().to_vec())
@@ -57,6 +58,9 @@ async fn a_slow_call_holds_up_no_other_and_a_ping_gets_no_reply() {
     client.write_all(&call(2, "other")).await.unwrap();
     let (header, rest) = reply(&mut client).await;
     assert_eq!((header.exception(), rest.len()), ("org.apache.hadoop.ipc.RpcNoSuchMethodException", 0));
+    client.write_all(&call(3, "foreign")).await.unwrap();
+    let (header, _) = reply(&mut client).await;
+    assert_eq!((header.exception(), header.detail()), ("org.apache.hadoop.ipc.RpcNoSuchProtocolException", 3));
 }
 
 #[tokio::test]

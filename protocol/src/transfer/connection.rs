@@ -172,10 +172,14 @@ impl Output {
         self.send(&message.encode_length_delimited_to_vec()[..]).await
     }
 
-    /// Sends part of a file straight from the page cache, without copying it through this process.
-    pub async fn send_file(&mut self, file: &File, mut offset: u64, mut length: usize) -> Result<()> {
+    /// Sends `head`, and then part of a file straight from the page cache, without copying it through this process.
+    pub async fn send_file(&mut self, mut head: &[u8], file: &File, mut offset: u64, mut length: usize) -> Result<()> {
         let Writing::Tcp(socket) = &self.socket else { bail!(Unsupported, "only a real socket can send a file") };
         let socket: &TcpStream = socket.as_ref();
+        while !head.is_empty() {
+            let send = socket.async_io(Interest::WRITABLE, || os::send_with_next(socket.as_fd(), head));
+            head = &head[within(self.timeout, send).await?..];
+        }
         while length > 0 {
             let send = socket.async_io(Interest::WRITABLE, || os::send_file(socket.as_fd(), file, offset, length));
             let sent = within(self.timeout, send).await?;

@@ -135,6 +135,18 @@ pub struct WriteBlock {
     pub latest_generation_stamp: u64,
     #[prost(message, required, tag = "9")]
     pub checksum: Checksum,
+    #[prost(message, optional, tag = "10")]
+    pub caching: Option<Caching>,
+    /// Ours. The nodes after the receiver are to drop behind.
+    #[prost(bool, optional, tag = "100")]
+    pub cache_first_only: Option<bool>,
+}
+
+#[derive(Clone, Copy, PartialEq, Message)]
+pub struct Caching {
+    /// What has reached the disk is to leave the kernel's cache.
+    #[prost(bool, optional, tag = "1")]
+    pub drop_behind: Option<bool>,
 }
 
 #[derive(Clone, PartialEq, Message)]

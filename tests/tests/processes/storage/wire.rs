@@ -109,12 +109,13 @@ fn nonsense_closes_its_own_connection_only() {
 fn packets_of_javas_size_are_stored_before_they_are_acknowledged() {
     let storage = Storage::start(&["--workers", "3"]);
     let (block, bytes) = (new_block(&storage, "/f"), bytes::Bytes::from(noise(1, 80 * 65_024)));
-    let open = Pipeline::open(&block.locations, write_request(&block, wire::Stage::Create), TIMEOUT);
+    let request = wire::WriteBlock { cache_first_only: Some(true), ..write_request(&block, wire::Stage::Create) };
+    let open = Pipeline::open(&block.locations, request, TIMEOUT);
     let mut pipeline = storage.runtime.block_on(open).unwrap();
     for (index, end) in (65_024..=bytes.len()).step_by(65_024).enumerate() {
         let packet = Packet::of_data(end as u64 - 65_024, bytes.slice(end - 65_024..end), Checksum::default());
         storage.runtime.block_on(pipeline.send(packet)).unwrap();
-        if [0, 6, 79].contains(&index) {
+        if [0, 3, 6, 79].contains(&index) {
             storage.runtime.block_on(pipeline.await_acks()).unwrap();
             for node in &block.locations {
                 assert!(std::fs::read(storage.replica(&node.id.0, &block)).unwrap() == bytes[..end]);
