@@ -1,8 +1,9 @@
 //! Group commit.
 //!
 //! A sync costs the same for one change as for a thousand. So calls change the state in memory and wait, while one
-//! thread keeps taking all that has changed, writing it and syncing. A lone call waits for one sync, and the more
-//! clients there are, the more of them share each.
+//! thread keeps taking all that has changed, writing it and syncing. The more clients there are, the more of them
+//! share each sync. A call that finds itself alone commits by itself, since on a quick disk waking that thread and being
+//! woken by it take as long as the sync.
 //!
 //! When the disk is full or fails, the NameNode goes into safe mode, and this thread keeps trying until it works again.
 
@@ -10,9 +11,10 @@ use std::time::Duration;
 
 use minidfs_protocol::{Error, ErrorKind, Result, bail, error};
 use parking_lot::MutexGuard;
+use tokio::runtime::{Handle, RuntimeFlavor};
 
-use super::{NameNode, Shared, State};
-use crate::store::Change;
+use super::{AbortOnPanic, NameNode, Shared, State};
+use crate::store::Store;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
@@ -39,36 +41,42 @@ impl Shared {
                 continue;
             }
             let is_last = state.stopping;
-            let (transaction, changes) = state.system.take_changes();
-            let (stored, room) = MutexGuard::unlocked_fair(&mut state, || self.store(transaction, changes));
-            self.note_trouble(&mut state, stored.clone().and(room).err());
-            // Only now, so that a caller who hears of a failure finds the NameNode in safe mode.
-            if let Err(cause) = &stored {
-                let error = error!(Io, "{} The change may yet take effect.", self.advice(cause));
-                self.durable.send_modify(|durable| durable.obstacle = Some(error));
-            }
+            let stored = MutexGuard::unlocked_fair(&mut state, || self.commit(&mut self.store.lock()));
             if is_last {
                 return stored.map_err(|cause| error!(Io, "cannot write to {}: {cause}", self.dir.display()));
             }
         }
     }
 
-    /// Says whether the changes are stored, and whether there is room for more.
-    fn store(&self, transaction: u64, changes: Vec<Change>) -> (Result<()>, Result<()>) {
-        let mut store = self.store.lock();
-        let store = store.as_mut().expect("only the committer's end closes the store");
+    /// Stores all that has changed. Whoever holds the store's lock may do so, which keeps commits in order.
+    fn commit(&self, store: &mut Option<Box<dyn Store>>) -> Result<()> {
+        let Some(store) = store else { return Ok(()) };
+        let (transaction, changes) = {
+            let (mut state, _abort) = (self.state.lock(), AbortOnPanic);
+            state.system.take_changes()
+        };
         let stored = store.commit(changes);
         if stored.is_ok() {
             self.durable.send_replace(Durable { transaction, obstacle: None });
         }
-        (stored, store.make_room())
+        let trouble = stored.clone().and(store.make_room()).err();
+        self.note_trouble(&mut self.state.lock(), trouble);
+        // Only now, so that a caller who hears of a failure finds the NameNode in safe mode.
+        if let Err(cause) = &stored {
+            let error = error!(Io, "{} The change may yet take effect.", self.advice(cause));
+            self.durable.send_modify(|durable| durable.obstacle = Some(error));
+        }
+        stored
     }
 
     fn note_trouble(&self, state: &mut State, cause: Option<Error>) {
         let trouble = cause.map(|cause| self.advice(&cause));
         match (&state.system.disk_trouble, &trouble) {
             (None, None) => return,
-            (None, Some(advice)) => tracing::error!("entering safe mode. {advice}"),
+            (None, Some(advice)) => {
+                tracing::error!("entering safe mode. {advice}");
+                self.work_to_do.notify_one();
+            }
             (Some(_), None) => tracing::info!("the metadata can be written again"),
             (Some(_), Some(_)) => {}
         }
@@ -83,7 +91,25 @@ impl Shared {
 }
 
 impl NameNode {
-    pub(super) async fn until_durable(&self, transaction: u64) -> Result<()> {
+    /// Sees to it that a call's own change is stored.
+    pub(super) async fn make_durable(&self, transaction: u64) -> Result<()> {
+        let durable = self.0.durable.subscribe();
+        if durable.borrow().transaction >= transaction {
+            return Ok(());
+        }
+        // Calls that have arrived already make their changes first, and then count among those who wait.
+        tokio::task::yield_now().await;
+        let is_alone = self.0.durable.receiver_count() == 1;
+        let may_block = Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread;
+        match self.0.store.try_lock().filter(|_| is_alone && may_block) {
+            // The runtime moves its other tasks to another thread meanwhile. We learn the outcome below, as all do.
+            Some(mut store) => drop(tokio::task::block_in_place(|| self.0.commit(&mut store))),
+            None => self.0.signal(&mut self.0.state.lock()),
+        }
+        self.until_durable(transaction).await
+    }
+
+    async fn until_durable(&self, transaction: u64) -> Result<()> {
         let mut durable = self.0.durable.subscribe();
         let settled = durable.wait_for(|durable| durable.transaction >= transaction || durable.obstacle.is_some());
         let Ok(durable) = settled.await else { bail!(Unavailable, "the NameNode has stopped") };

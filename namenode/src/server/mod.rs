@@ -80,10 +80,17 @@ fn deadline_in(wait: Duration) -> tokio::time::Instant {
 impl Shared {
     /// Wakes whoever the state now has something for.
     fn signal(&self, state: &mut State) {
+        self.signal_all_but_changes(state);
+        if state.system.has_changes() {
+            self.work_to_do.notify_one();
+        }
+    }
+
+    fn signal_all_but_changes(&self, state: &mut State) {
         if state.system.take_command_signal() {
             self.commands.notify_waiters();
         }
-        if state.system.has_changes() || state.system.has_work() {
+        if state.system.has_work() {
             self.work_to_do.notify_one();
         }
     }
@@ -147,13 +154,17 @@ impl NameNode {
     }
 
     fn with_system<T>(&self, action: impl FnOnce(&mut Namesystem, Now) -> T) -> Result<T> {
+        self.act(Shared::signal, action)
+    }
+
+    fn act<T>(&self, then: fn(&Shared, &mut State), action: impl FnOnce(&mut Namesystem, Now) -> T) -> Result<T> {
         let mut state = self.0.state.lock();
         if state.stopping {
             bail!(Unavailable, "the NameNode has stopped");
         }
         let _abort = AbortOnPanic;
         let outcome = action(&mut state.system, now_since(self.0.started));
-        self.0.signal(&mut state);
+        then(&self.0, &mut state);
         Ok(outcome)
     }
 
@@ -162,10 +173,12 @@ impl NameNode {
         limits::USER_NAME.check(user.len())?;
         let user = self.0.users.get(user);
         let mut deadline = None;
+        let commits = matches!(O::EFFECT, Effect::Changes | Effect::ChangesOnce);
+        let signal = if commits { Shared::signal_all_but_changes } else { Shared::signal };
         loop {
             let reported = self.0.reports.notified();
             let (reply, transaction) =
-                self.with_system(|system, now| (system.execute(call, &user, id, now), system.pending_transaction()))?;
+                self.act(signal, |system, now| (system.execute(call, &user, id, now), system.pending_transaction()))?;
             match (&reply, O::EFFECT) {
                 (Err(error), _) if error.kind == ErrorKind::Unavailable => {
                     // By then the DataNodes have either spoken or been given up.
@@ -177,7 +190,7 @@ impl NameNode {
                 (Err(_), _) | (_, Effect::Reads) => {}
                 (_, Effect::Reports) => self.0.reports.notify_waiters(),
                 (_, Effect::Joins) => drop(self.until_durable_or_failed(transaction).await?),
-                (_, Effect::Changes | Effect::ChangesOnce) => self.until_durable(transaction).await?,
+                (_, Effect::Changes | Effect::ChangesOnce) => self.make_durable(transaction).await?,
             }
             return reply;
         }
