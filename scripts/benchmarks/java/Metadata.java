@@ -65,8 +65,11 @@ public class Metadata {
   }
 
   static double microsSince(Map<File, Long> before, String pid) {
-    return cpuNanos(pid).entrySet().stream().mapToLong(now -> now.getValue() - before.getOrDefault(now.getKey(), 0L)).sum()
-        / 1e3;
+    long nanos = 0;
+    for (Map.Entry<File, Long> now : cpuNanos(pid).entrySet()) {
+      nanos += now.getValue() - before.getOrDefault(now.getKey(), 0L);
+    }
+    return nanos / 1e3;
   }
 
   record Timer(ExecutorService pool, int threads, int files, String server, boolean counts) {
