@@ -72,7 +72,12 @@ def time_hadoops_repair(row: Row, hadoop: Hadoop, local: Path) -> None:
 
 def time_sort(minidfs: Minidfs, row: Row, rows: str, victim: int | None = None, kill_after: float = 0) -> float:
     output, report = f"{rows}.sorted", f"{rows}.report"
-    killer = threading.Timer(kill_after, lambda: victim and os.kill(victim, signal.SIGKILL))
+
+    def kill() -> None:
+        if victim:
+            os.kill(victim, signal.SIGKILL)
+
+    killer = threading.Timer(kill_after, kill)
     os.sync()
     start = time.perf_counter()
     killer.start()
