@@ -4,7 +4,6 @@ use std::{io, os::unix::fs::FileExt, sync::Arc};
 
 use minidfs_protocol::ErrorKind;
 use parking_lot::Mutex;
-use rand::prelude::*;
 
 use super::*;
 use crate::store::MemoryStore;
@@ -40,20 +39,23 @@ impl Disk {
         JournaledStore::open(self.clone(), self.clone())
     }
 
-    /// Each sector that was not synced has either its old bytes or its new ones.
-    fn after_power_cut(&self, random: &mut StdRng) -> Self {
-        let Contents { mut file, mut synced_file, database, .. } = self.0.lock().clone();
-        if random.random() {
-            file.resize(synced_file.len(), 0);
-        }
+    /// What a power cut can leave: of the sectors that were not synced, the first few, the last few, or any one.
+    fn after_power_cuts(&self) -> Vec<Self> {
+        let Contents { file, mut synced_file, database, .. } = self.0.lock().clone();
+        let mut files = vec![synced_file.clone()];
         synced_file.resize(file.len(), 0);
-        let chance = [0.0, 0.01, 0.5, 1.0].choose(random).unwrap();
-        for (sector, old) in file.chunks_mut(SECTOR_BYTES).zip(synced_file.chunks(SECTOR_BYTES)) {
-            if random.random_bool(*chance) {
-                sector.copy_from_slice(old);
+        let sectors = (0..file.len()).step_by(SECTOR_BYTES).map(|start| start..file.len().min(start + SECTOR_BYTES));
+        let unsynced: Vec<_> = sectors.filter(|sector| file[sector.clone()] != synced_file[sector.clone()]).collect();
+        for cut in 0..unsynced.len() {
+            for kept in [&unsynced[..cut], &unsynced[cut..], &unsynced[cut..=cut]] {
+                let mut torn = synced_file.clone();
+                kept.iter().for_each(|sector| torn[sector.clone()].copy_from_slice(&file[sector.clone()]));
+                files.push(torn);
             }
         }
-        Self(Arc::new(Contents { synced_file: file.clone(), file, database, ..Contents::default() }.into()))
+        let contents =
+            |file: Vec<u8>| Contents { synced_file: file.clone(), file, database: database.clone(), ..<_>::default() };
+        files.into_iter().map(|file| Self(Arc::new(contents(file).into()))).collect()
     }
 }
 
@@ -111,9 +113,11 @@ fn records(store: &mut dyn Store) -> Vec<(Vec<u8>, Vec<u8>)> {
     all
 }
 
-/// Commits that overwrite and remove each other's keys. Every fourth has so many that a checkpoint follows.
+/// Commits that overwrite and remove each other's keys. Every fourth has so many that a checkpoint follows. They
+/// grow, so that the first of a round covers several of the round before.
 fn commit_number(n: u8) -> Vec<Change> {
-    let mut changes = vec![(vec![0], Some(vec![n; 900])), (vec![100 + n], Some(vec![n])), (vec![98 + n], None)];
+    let value = vec![n + 1; 100 + 200 * usize::from(n)];
+    let mut changes = vec![(vec![0], Some(value)), (vec![100 + n], Some(vec![n])), (vec![98 + n], None)];
     if n % 4 == 3 {
         changes.extend((0..CHECKPOINT_KEYS as u16).map(|key| (key.to_be_bytes().to_vec(), None)));
     }
@@ -151,28 +155,29 @@ fn steps_of_a_whole_run() -> usize {
 /// HDFS-955.
 #[test]
 fn a_crash_at_any_file_operation_loses_nothing() {
-    let mut random = StdRng::seed_from_u64(955);
+    let states: Vec<_> = (0..=COMMITS).map(records_after).collect();
     for step in 0..steps_of_a_whole_run() {
         // First the process is killed, and the kernel keeps its writes. A few steps into the next, the power goes.
-        for steps_after_kill in [0, 1, 4, 6, 7] {
+        for steps_after_kill in 0..8 {
             let disk = Disk::default();
             disk.0.lock().fails_from = Some(step);
             let acknowledged = commit_until_failure(&disk, 0);
             disk.0.lock().steps = step.saturating_sub(steps_after_kill);
             let acknowledged = commit_until_failure(&disk, acknowledged);
-            let disk = disk.after_power_cut(&mut random);
-            let found = records(&mut disk.open().unwrap());
-            assert!(found == records_after(acknowledged) || found == records_after(acknowledged + 1), "step {step}");
-            assert_eq!(commit_until_failure(&disk, acknowledged), COMMITS);
-            let expected = if acknowledged < COMMITS { records_after(COMMITS) } else { found };
-            assert!(records(&mut disk.open().unwrap()) == expected, "step {step}");
+            let cuts = disk.after_power_cuts();
+            for disk in &cuts {
+                let found = records(&mut disk.open().unwrap());
+                assert!(states[acknowledged.into()..].iter().take(2).any(|state| *state == found), "step {step}");
+            }
+            let disk = &cuts[cuts.len() / 2];
+            assert_eq!(commit_until_failure(disk, acknowledged), COMMITS);
+            assert!(Some(&records(&mut disk.open().unwrap())) == states.last(), "step {step}");
         }
     }
 }
 
 #[test]
 fn a_commit_that_failed_at_any_step_goes_with_the_next() {
-    let mut random = StdRng::seed_from_u64(1);
     for step in 0..40 {
         let disk = Disk::default();
         let mut store = disk.open().unwrap();
@@ -185,7 +190,9 @@ fn a_commit_that_failed_at_any_step_goes_with_the_next() {
         }
         disk.0.lock().fails_from = None;
         store.commit(Vec::new()).unwrap();
-        assert!(records(&mut disk.after_power_cut(&mut random).open().unwrap()) == records_after(COMMITS));
+        for disk in disk.after_power_cuts() {
+            assert!(records(&mut disk.open().unwrap()) == records_after(COMMITS));
+        }
     }
 }
 
@@ -208,7 +215,7 @@ fn on_a_full_disk_the_reserve_is_used_and_its_end_is_foretold() {
 
 #[test]
 fn rot_is_not_taken_for_the_end_of_the_journal() {
-    for position in [3, 20, 4096, 4105, 4500] {
+    for position in [3, 20, 4096, 4105, 4150] {
         let disk = Disk::default();
         let mut store = disk.open().unwrap();
         (0..2).for_each(|n| store.commit(commit_number(n)).unwrap());
