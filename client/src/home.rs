@@ -95,7 +95,8 @@ impl Home {
 
     pub fn secret(&self) -> Result<Option<Secret>> {
         let file = self.secret_file();
-        file.exists().then(|| read_secret(&file)).transpose()
+        // To a task it is not a file but `/dev/null`, and a command that the task runs does without it.
+        file.is_file().then(|| read_secret(&file)).transpose()
     }
 
     /// Where the master listens, if it is running. A dead master's port may be anyone's by now.

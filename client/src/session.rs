@@ -7,7 +7,10 @@ use minidfs_protocol::{
     call::Caller,
     credentials::Secret,
     error,
-    messages::{jobs::TaskLaunch, namenode::GetServerDefaults},
+    messages::{
+        jobs::{LAUNCH_VARIABLE, TaskLaunch},
+        namenode::GetServerDefaults,
+    },
     os,
     settings::cluster,
 };
@@ -225,7 +228,12 @@ fn serves(endpoint: &Endpoint, url: &FsUrl) -> bool {
 /// Checks that a master elsewhere answers, so that a mistyped address fails at once.
 async fn reach(home: &Home, settings: &Settings, user: &str, http: &Address, uri: String) -> Result<Cluster> {
     let url = format!("http://{}:{}", http.host, http.port.unwrap_or(USUAL_HTTP_PORT));
-    let caller = Caller::new(&url, user, secret_for_another_host(home, settings)?.map(|it| it.reveal()).as_deref());
+    let credential = match secret_for_another_host(home, settings) {
+        Ok(Some(secret)) => Some(secret.reveal()),
+        Ok(None) => token_of_our_task(&url),
+        Err(unreadable) => Some(token_of_our_task(&url).ok_or(unreadable)?),
+    };
+    let caller = Caller::new(&url, user, credential.as_deref());
     match caller.call(&GetServerDefaults).await {
         Ok(defaults) => {
             let mut cluster = Cluster::new(caller, settings, None, uri, None)?;
@@ -239,7 +247,13 @@ async fn reach(home: &Home, settings: &Settings, user: &str, http: &Address, uri
     }
 }
 
-/// The secret of a master in this home is never sent to another master.
+/// A command that a task runs cannot read the secret, and has the task's own access to the task's master.
+fn token_of_our_task(master_url: &str) -> Option<String> {
+    let launch: TaskLaunch = serde_json::from_slice(&std::fs::read(env::var_os(LAUNCH_VARIABLE)?).ok()?).ok()?;
+    (launch.master_url == master_url).then_some(launch.token)
+}
+
+/// The secret of a master in this home would mean nothing to another master.
 fn secret_for_another_host(home: &Home, settings: &Settings) -> Result<Option<Secret>> {
     match settings.get(cluster::SECRET_FILE)? {
         Some(file) => crate::home::read_secret(Path::new(&file)).map(Some),

@@ -74,7 +74,7 @@ pub fn main(args: Vec<OsString>, settings: Settings) -> Result<ExitCode> {
             return dump(&args, async |request| session.caller()?.call(request).await).await;
         };
         const READER: &str = "oiv";
-        let folder = tempfile::tempdir()?;
+        let folder = minidfs_protocol::os::private_temp_dir()?;
         let dir = folder.path().join("namenode");
         minidfs_namenode::restore(&dir, backup)?;
         // No worker will report to this NameNode, so it must not wait for any.

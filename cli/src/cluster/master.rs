@@ -8,7 +8,14 @@ use minidfs_client::{
     site::with_site_settings,
 };
 use minidfs_namenode::{NameNode, NameNodeConfig};
-use minidfs_protocol::{Result, Settings, call::Caller, credentials::Secret, os, settings::cluster};
+use minidfs_protocol::{
+    Result, Settings,
+    call::{CallRouter, Caller},
+    credentials::Secret,
+    messages::namenode::GetRpcPort,
+    os,
+    settings::cluster,
+};
 use minidfs_trackers::{JobTracker, JobTrackerConfig};
 use tokio_util::sync::CancellationToken;
 
@@ -66,6 +73,8 @@ async fn serve(home: &Home, args: &Args, settings: Settings, shutdown: Cancellat
     let gate = args.daemon.gate(&secret);
     let client = Client::new(Caller::new(&endpoint.http, "", Some(&secret.reveal())), &settings, None)?;
     let router = namenode.router().merge(jobtracker.router()).merge(crate::webhdfs::router(namenode.clone(), client));
+    let rpc_port = rpc.local_addr()?.port();
+    let router = router.answer(move |(), _, _: GetRpcPort| async move { Ok(rpc_port) });
     let router = jobtracker.fence(router.merge(crate::inside::calls::router(home, &endpoint)?));
     tracing::info!("the master serves {} and {}", endpoint.http, endpoint.hdfs);
     let others = async {

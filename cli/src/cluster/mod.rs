@@ -9,6 +9,7 @@ mod logs;
 pub mod master;
 pub mod node;
 mod plan;
+mod route;
 pub mod start;
 pub mod status;
 mod throwaway;

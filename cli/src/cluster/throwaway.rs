@@ -42,8 +42,7 @@ impl Throwaway {
     }
 
     pub fn start_in_racks(workers: usize, racks: usize, settings: &Settings) -> Result<Self> {
-        let folder =
-            tempfile::Builder::new().prefix("minidfs-").tempdir().context(|| "cannot make a temporary folder")?;
+        let folder = minidfs_protocol::os::private_temp_dir().context(|| "cannot make a temporary folder")?;
         let home = Home::at(std::path::absolute(folder.path().join("home"))?);
         super::daemon::create_private_dir(home.dir())?;
         std::fs::write(home.throwaway_marker(), "")?;
@@ -76,7 +75,10 @@ async fn kill_jobs(home: &Home) -> Result<()> {
     let Some(endpoint) = home.endpoint()? else { return Ok(()) };
     let master = local::superuser_caller(home, &endpoint.http)?;
     for job in master.call(&ListJobs {}).await?.into_iter().filter(|job| job.state == JobState::Running) {
-        master.call(&KillJob { job: job.id }).await?;
+        // A worker has hidden the secret's file from itself too. It only waits, while the master kills the job.
+        if master.credential().is_some() {
+            master.call(&KillJob { job: job.id }).await?;
+        }
         let mut status = master.call(&WatchJob { job: job.id, seen_version: 0 }).await?;
         while status.state == JobState::Running {
             status = master.call(&WatchJob { job: job.id, seen_version: status.version }).await?;

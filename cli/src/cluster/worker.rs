@@ -1,25 +1,29 @@
 //! `minidfs worker`: a DataNode and a TaskTracker in one process, so that killing it is like losing a machine.
 
 use std::{
-    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket},
+    net::{IpAddr, SocketAddr},
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use minidfs_client::{
-    address::Address,
     home::{Home, read_secret},
     site::with_site_settings,
 };
 use minidfs_datanode::{DataNode, DataNodeConfig};
-use minidfs_protocol::{Context, Result, Settings, call::Caller, credentials::Secret, error, os, settings::cluster};
+use minidfs_protocol::{Result, Settings, call::Caller, credentials::Secret, error, os, settings::cluster};
 use minidfs_trackers::{TaskTracker, TaskTrackerConfig};
 use tokio_util::sync::CancellationToken;
 
 use super::{
     daemon::{self, listen},
     local::MASTER,
-    plan::DEFAULT_HTTP_PORT,
+    route::Route,
 };
+
+/// The network may still be settling, and the last transfers letting go of the DataNode's folder.
+const RETRIES_AFTER_MOVE: u32 = 300;
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -78,31 +82,56 @@ pub fn run(home: &Home, args: Args, settings: &Settings) -> Result<()> {
             )
         })?,
     };
+    let given_file = settings.get(cluster::SECRET_FILE)?.map(PathBuf::from);
+    let secret_files = Vec::from_iter(given_file.into_iter().chain([home.secret_file()]));
+    let hidden = if settings.get(cluster::HIDE_SECRET)? { os::hide_files(&secret_files) } else { Ok(()) };
     let dir = home.workers_dir().join(&name);
-    args.daemon.run(&dir, async |shutdown| serve(&args, &name, &dir, secret, settings, shutdown).await)
+    args.daemon.run(&dir, async |shutdown| {
+        if let Err(cause) = hidden {
+            tracing::warn!("tasks can read the cluster's secret, since its file cannot be hidden: {cause}");
+        }
+        // The worker keeps its name and its blocks when its host gets another address, and joins again from there.
+        let mut retries = 0..0;
+        loop {
+            let leave = shutdown.child_token();
+            let stay = async {
+                let route = Route::find(&args.master, args.bind, args.advertise)?;
+                let serving = async {
+                    let _stop_watching = leave.clone().drop_guard();
+                    serve(&args, &route, &name, &dir, secret.clone(), settings.clone(), leave.clone()).await
+                };
+                let watching =
+                    async { leave.run_until_cancelled(route.await_change()).await.inspect(|_| leave.cancel()) };
+                let (served, new_address) = tokio::join!(serving, watching);
+                served.map(|()| new_address)
+            };
+            match stay.await {
+                Ok(None) => return Ok(()),
+                Ok(Some(address)) => {
+                    tracing::info!("this host's address is now {address}");
+                    retries = 0..RETRIES_AFTER_MOVE;
+                }
+                Err(error) if retries.next().is_none() || shutdown.is_cancelled() => return Err(error),
+                Err(_) => tokio::time::sleep(RETRY_PAUSE).await,
+            }
+        }
+    })
 }
 
 async fn serve(
     args: &Args,
+    route: &Route,
     name: &str,
     dir: &Path,
     secret: Secret,
     settings: Settings,
     shutdown: CancellationToken,
 ) -> Result<()> {
-    let master = Address::of_url(&args.master)?;
-    let master = format!("{}:{}", master.host, master.port.unwrap_or(DEFAULT_HTTP_PORT));
-    let towards_master = || own_address_towards(&master).context(|| format!("cannot find the master {master}"));
-    let bind = args.bind.map_or_else(towards_master, Ok)?;
-    let advertised = match args.advertise {
-        Some(address) => address,
-        None if bind.is_unspecified() => outward_address(towards_master()?),
-        None => bind,
-    };
+    let Route { bind, advertised, .. } = *route;
     let data = listen(bind, args.data_port, "--data-port").await?;
     let http = listen(bind, args.http_port, "--http-port").await?;
     let http_address = SocketAddr::new(advertised, http.local_addr()?.port());
-    let master_url = format!("http://{master}");
+    let master_url = route.master_url.clone();
 
     let datanode = DataNode::open(DataNodeConfig {
         id: name.into(),
@@ -136,20 +165,4 @@ async fn serve(
     };
     let shuffle = gate.serve(http, tasktracker.router(), shutdown.clone());
     tokio::join!(storing, shuffle, tasktracker.run(shutdown.clone())).0
-}
-
-/// Connecting a UDP socket sends nothing, but makes the system choose a route.
-fn own_address_towards(host_and_port: &str) -> std::io::Result<IpAddr> {
-    let far = host_and_port.to_socket_addrs()?.min_by_key(SocketAddr::is_ipv6).ok_or(std::io::ErrorKind::NotFound)?;
-    let any: IpAddr = if far.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
-    let socket = UdpSocket::bind((any, 0))?;
-    socket.connect(far)?;
-    Ok(socket.local_addr()?.ip())
-}
-
-/// A worker beside its master reaches it by loopback, which is no address to give to other hosts.
-fn outward_address(towards_master: IpAddr) -> IpAddr {
-    let interfaces = nix::ifaddrs::getifaddrs().into_iter().flatten();
-    let own = interfaces.filter_map(|interface| Some(IpAddr::from(interface.address?.as_sockaddr_in()?.ip())));
-    [towards_master].into_iter().chain(own).find(|address| !address.is_loopback()).unwrap_or(towards_master)
 }

@@ -22,7 +22,7 @@ use std::{
 
 use minidfs_protocol::{
     ErrorKind, Result, error,
-    gate::Gate,
+    gate::{Gate, Role},
     limits,
     messages::namenode::Block,
     simulated,
@@ -96,11 +96,11 @@ pub fn on_own_thread(node: &Node, work: impl AsyncFnOnce() + Send + 'static) {
 }
 
 async fn serve(node: &Arc<Node>, socket: std::net::TcpStream, gate: &Gate) -> Result<()> {
-    let (socket, mut first_byte) = (TcpStream::from_std(socket)?, [0]);
+    let (mut socket, mut first_byte) = (TcpStream::from_std(socket)?, [0]);
     let peek = tokio::time::timeout(OPERATION_TIMEOUT, socket.peek(&mut first_byte));
     peek.await.map_err(|_| error!(Io, "the client said nothing"))??;
     if first_byte[0] == minidfs_protocol::rpc::MAGIC[0] {
-        let admitted = gate.admit(&socket);
+        let admitted = gate.admit_rpc(&mut socket, Role::DataNode).await;
         return rpc::serve(node, socket, admitted).await;
     }
     serve_transfers(node, Connection::new(socket, CLIENT_TIMEOUT)?).await

@@ -60,10 +60,11 @@ fn run(jar: Option<&Path>, args: &[String], files: &Files) -> Result<ExitCode> {
         prepare_task_jvm(files, &runtime)?;
     }
 
-    settings.extend(&agent::describe_cluster(files).unwrap_or_default());
+    settings.extend(&crate::cluster::describe(files).unwrap_or_default());
     site::write(&jvm.folder.join(site::SITE_FILE), &settings)?;
     let class_path = jar.map(Path::to_owned).into_iter().chain(users_class_path()?);
     let mut orders = Message::new(Tag::Run);
+    orders.text(crate::cluster::token(files));
     orders.text(jar.unwrap_or(Path::new("")).display()).list(args, |out, arg| out.text(arg));
     orders.list(class_path, |out, entry| out.text(entry.display())).text(jvm.folder.display());
     // A JVM that could not start has said why.
@@ -102,7 +103,11 @@ fn driver_pool(files: &Files, runtime: &Runtime) -> Result<Pool> {
 /// On a local cluster, the first task's JVM starts while the driver's does.
 pub fn prepare_task_jvm(files: &Files, runtime: &Runtime) -> Result<()> {
     let session = files.session();
-    let recipe = ahead_of_time(files, task::recipe(runtime, session.settings(), TaskKind::Map)?)?;
+    let mut recipe = ahead_of_time(files, task::recipe(runtime, session.settings(), TaskKind::Map)?)?;
+    if session.settings().get(cluster::HIDE_SECRET)? {
+        let given_file = session.settings().get(cluster::SECRET_FILE)?.map(PathBuf::from);
+        recipe.hidden = given_file.into_iter().chain([Home::find()?.secret_file()]).collect();
+    }
     if recipe.owner.is_some() { Pool::new(session.caller()?.url(), recipe, "")?.prepare() } else { Ok(()) }
 }
 
@@ -111,6 +116,10 @@ fn ahead_of_time(files: &Files, mut recipe: Recipe) -> Result<Recipe> {
     let is_ours = |url: &str| session.caller().is_ok_and(|caller| caller.url() == url);
     recipe.owner = home.endpoint()?.filter(|endpoint| is_ours(&endpoint.http)).map(|_| home.master_dir());
     recipe.rehearsal = session.settings().get(cluster::DEFAULT_FS)?.unwrap_or_default();
+    if !crate::cluster::token(files).is_empty() {
+        // A JVM gets its token only with its work, and until then a master on another host would turn it away.
+        recipe.rehearsal = "file:///".to_owned();
+    }
     Ok(recipe)
 }
 

@@ -10,6 +10,7 @@
 //! start, so both kinds come from a pool that keeps them warm.
 
 mod agent;
+mod cluster;
 mod driver;
 pub mod ide;
 mod jvm;
@@ -28,7 +29,7 @@ pub fn internal(args: &[&str]) -> Result<ExitCode> {
     match args {
         [] => Ok(task::main()),
         ["agent", bridge] => agent::serve_ide(bridge).map(|()| ExitCode::SUCCESS),
-        ["keeper", orders] => jvm::keeper::main(&serde_json::from_str(orders)?).map(|()| ExitCode::SUCCESS),
+        ["keeper"] => jvm::keeper::main().map(|()| ExitCode::SUCCESS),
         _ => bail!(InvalidArgument, "only minidfs itself runs `task java`"),
     }
 }

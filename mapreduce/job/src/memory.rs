@@ -73,7 +73,7 @@ impl MemoryRun {
 
     pub fn run(self) -> Result<MemoryOutput> {
         let Self { mut job, settings, inputs: contents, side_files } = self;
-        let (dir, files) = (tempfile::tempdir()?, Files::local(settings.clone())?);
+        let (dir, files) = (minidfs_protocol::os::private_temp_dir()?, Files::local(settings.clone())?);
         let [output_dir, side_file_dir] = ["output", "side"].map(|name| dir.path().join(name));
         let mut inputs: BTreeMap<String, Vec<String>> = BTreeMap::new();
         for (index, (name, contents)) in contents.into_iter().enumerate() {

@@ -2,10 +2,13 @@
 //!
 //! A file is stored under the hash of its contents. So a file that a host has already is never sent again, and a file
 //! that arrives changed is noticed. The master and each worker have one such store.
+//!
+//! A task gets a large file as a hard link, and may write to it. So each file bears one fixed modification time, and a
+//! file with any other is hashed again before another job gets it. The access time says when it was last used.
 
 use std::{
     collections::BTreeSet,
-    fs::{self, File, Permissions},
+    fs::{self, File, FileTimes, Permissions},
     os::unix::fs::PermissionsExt,
     path::PathBuf,
     time::{Duration, SystemTime},
@@ -22,6 +25,8 @@ use tokio::io::AsyncWriteExt;
 
 /// A file used this recently is kept whatever the size: its job may be about to be submitted.
 const GRACE: Duration = Duration::from_secs(600);
+/// The modification time of an unchanged file, in 2001.
+const UNCHANGED: Duration = Duration::from_secs(1_000_000_000);
 const PARTIAL_PREFIX: &str = "partial-";
 
 #[derive(Clone)]
@@ -61,8 +66,15 @@ impl StagedStore {
     /// Where the file is. Finding it counts as a use.
     pub fn find(&self, digest: &str) -> Result<PathBuf> {
         let path = self.path(digest)?;
-        let touched = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
-        touched.context(|| format!("the staged file {digest} is missing; submit the job again"))?;
+        let missing = || format!("the staged file {digest} is missing; submit the job again");
+        let file = File::open(&path).context(missing)?;
+        if file.metadata()?.modified()? != SystemTime::UNIX_EPOCH + UNCHANGED
+            && !blake3::Hasher::new().update_reader(&file)?.finalize().to_hex().eq_ignore_ascii_case(digest)
+        {
+            fs::remove_file(&path)?;
+            bail!(NotFound, "{}", missing());
+        }
+        file.set_times(unchanged_and_used_now())?;
         Ok(path)
     }
 
@@ -84,7 +96,7 @@ impl StagedStore {
         // Without this, a power cut could leave the name with the wrong contents for every later job.
         file.sync_data().await?;
         file.set_permissions(Permissions::from_mode(0o555)).await?;
-        drop(file);
+        file.into_std().await.set_times(unchanged_and_used_now())?;
         partial.persist(&path).map_err(|failure| failure.error)?;
         Ok(path)
     }
@@ -94,7 +106,7 @@ impl StagedStore {
         let mut files = Vec::new();
         for entry in fs::read_dir(&self.dir)?.flatten() {
             if let Ok(metadata) = entry.metadata() {
-                files.push((metadata.modified()?, metadata.len(), entry.file_name().to_string_lossy().into_owned()));
+                files.push((metadata.accessed()?, metadata.len(), entry.file_name().to_string_lossy().into_owned()));
             }
         }
         files.sort();
@@ -108,6 +120,10 @@ impl StagedStore {
         }
         Ok(())
     }
+}
+
+fn unchanged_and_used_now() -> FileTimes {
+    FileTimes::new().set_modified(SystemTime::UNIX_EPOCH + UNCHANGED).set_accessed(SystemTime::now())
 }
 
 #[cfg(test)]
@@ -137,7 +153,8 @@ mod tests {
         let mut digests = Vec::new();
         for (text, age) in [("old", GRACE * 2), ("in use", GRACE * 2), ("recent", Duration::ZERO)] {
             let digest = put(&store, text, text).await.unwrap();
-            File::open(store.find(&digest).unwrap()).unwrap().set_modified(SystemTime::now() - age).unwrap();
+            let used = FileTimes::new().set_accessed(SystemTime::now() - age);
+            File::open(store.find(&digest).unwrap()).unwrap().set_times(used).unwrap();
             digests.push(digest);
         }
         store.trim(&[digests[1].clone()].into()).unwrap();

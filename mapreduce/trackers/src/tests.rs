@@ -2,11 +2,12 @@
 
 use std::{path::Path, time::Duration};
 
-use axum::{Extension, Router};
+use axum::Router;
 use minidfs_protocol::{
     ErrorKind, Settings,
     call::Caller,
-    credentials::{Clearance, Secret},
+    credentials::Secret,
+    gate::Gate,
     messages::{jobs::*, trackers::*},
     settings::scheduling,
 };
@@ -32,11 +33,14 @@ impl Pair {
             let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
             (format!("http://{}", listener.local_addr().unwrap()), listener)
         };
+        let gate = Gate::new(secret.clone());
         let serve = |listener, router: Router| {
-            tokio::spawn(axum::serve(listener, router.layer(Extension(Clearance::Secret))).into_future())
+            let gate = gate.clone();
+            tokio::spawn(async move { gate.serve(listener, router, CancellationToken::new()).await })
         };
         let ((master_url, master_listener), (url, worker_listener)) = (listen().await, listen().await);
-        let (master, worker) = (Caller::new(&master_url, "ann", None), Caller::new(&url, "ann", None));
+        let (master, worker) =
+            (Caller::new(&master_url, "ann", Some(&secret.reveal())), Caller::new(&url, "ann", Some(&secret.reveal())));
         let config =
             JobTrackerConfig { dir: dir.join("master"), settings: Settings::default(), secret: secret.clone() };
         let job_tracker = JobTracker::open(config).unwrap();

@@ -24,6 +24,14 @@ impl Namesystem {
             // It would remember a transaction that may never be stored.
             bail!(Unavailable, "{trouble}");
         }
+        // Cloned machines share a host name. A worker that has only moved brings its folder, and so the cluster's id.
+        let namesake = self.blocks.nodes.find(name).map(|index| &self.blocks.nodes[index]);
+        if let Some(other) = namesake.filter(|other| other.is_connected()).map(|other| other.info.address.ip())
+            && call.cluster_id.is_none()
+            && other != call.node.address.ip()
+        {
+            bail!(AlreadyExists, "the worker at {other} is called {name} too; give this one another name with --name");
+        }
         if seen > identity.transaction || identity.skipped.iter().any(|skipped| skipped.contains(&seen)) {
             tracing::warn!("{name} has seen transaction {seen}, which this folder lacks: entering safe mode");
             identity.outdated = true;

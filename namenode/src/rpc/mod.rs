@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use minidfs_protocol::{
     Result, connections,
-    gate::Gate,
+    gate::{Gate, Role},
     messages::namenode::GetServerDefaults,
     rpc::{self, Request},
     transfer::Published,
@@ -37,9 +37,10 @@ impl NameNode {
     /// Serves Hadoop RPC until `shutdown`.
     pub async fn serve_rpc(&self, listener: TcpListener, gate: Gate, shutdown: CancellationToken) {
         let next = || shutdown.run_until_cancelled(connections::accept(&listener, rpc::refusal));
-        while let Some((stream, client, place)) = next().await {
-            let (namenode, admitted) = (self.clone(), gate.admit(&stream));
+        while let Some((mut stream, client, place)) = next().await {
+            let (namenode, gate) = (self.clone(), gate.clone());
             tokio::spawn(shutdown.clone().run_until_cancelled_owned(async move {
+                let admitted = gate.admit_rpc(&mut stream, Role::NameNode).await;
                 if let Err(error) = namenode.serve_connection(stream, admitted).await {
                     tracing::info!("closed the hdfs:// connection from {client}: {error}");
                 }

@@ -8,6 +8,9 @@
 mod caller;
 #[cfg(feature = "server")]
 mod router;
+pub(crate) mod signature;
+#[cfg(all(test, feature = "server"))]
+mod tests;
 
 pub use caller::Caller;
 #[cfg(feature = "server")]

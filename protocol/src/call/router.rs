@@ -10,8 +10,8 @@ use axum::{
 };
 use percent_encoding::percent_decode_str;
 
-use super::{CALL_ID_HEADER, Call, CallId, USER_HEADER};
-use crate::{Context, Error, Result, credentials::Clearance, error, limits};
+use super::{CALL_ID_HEADER, Call, CallId, USER_HEADER, signature::SignedBody};
+use crate::{Context, Error, Result, bail, credentials::Clearance, error, limits};
 
 /// Who is calling.
 #[derive(Clone, Debug)]
@@ -75,7 +75,11 @@ where
 {
     let serve = move |axum::extract::State(state), context: CallContext, request: Request| async move {
         needs.check(&context.clearance, name)?;
+        let signed = request.extensions().get::<SignedBody>().copied();
         let body = read_body(request, needs.size_limit()).await.context(|| name)?;
+        if signed.is_some_and(|SignedBody(hash)| hash != blake3::hash(&body)) {
+            bail!(Unauthenticated, "this {name} is not the message that was signed");
+        }
         let reply = handler(state, context, body)?.await?;
         Ok::<_, Error>(([(axum::http::header::CONTENT_TYPE, "application/json")], reply))
     };

@@ -5,24 +5,30 @@
 //! else needs a credential, or must come from a network that the cluster's owner named with `--trust`.
 //!
 //! Being admitted gives access to files only. Running code or joining as a node always takes the secret.
+//!
+//! Our own processes sign their requests with their credential. Programs such as Prometheus send it as a bearer token.
 
 mod browser;
+mod handshake;
 
 use std::{net::SocketAddr, sync::Arc};
 
 use axum::{
     Router,
     extract::{ConnectInfo, Request, State},
-    http::{HeaderMap, header::AUTHORIZATION},
+    http::{HeaderMap, StatusCode, header::AUTHORIZATION},
     middleware::{self, Next},
-    response::Response,
+    response::{IntoResponse, Response},
 };
+pub use handshake::Role;
 pub use ipnet::IpNet;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Result, bail, connections,
+    Error, Result, bail,
+    call::signature::{self, Signed},
+    connections,
     credentials::{Clearance, Secret},
     error, limits, os,
 };
@@ -32,6 +38,8 @@ const ROOT: u32 = 0;
 #[derive(Clone)]
 pub struct Gate {
     secret: Secret,
+    /// The name of this run of the server, which signed requests must state.
+    run: Arc<str>,
     user: u32,
     trusted: Arc<[IpNet]>,
     host_names: Arc<[String]>,
@@ -49,7 +57,8 @@ impl Gate {
     /// A gate that admits this user and root, from this machine.
     pub fn new(secret: Secret) -> Self {
         let user = nix::unistd::Uid::effective().as_raw();
-        Self { secret, user, trusted: Arc::new([]), host_names: Arc::new([os::host_name()]) }
+        let run = format!("{:x}", rand::random::<u128>()).into();
+        Self { secret, run, user, trusted: Arc::new([]), host_names: Arc::new([os::host_name()]) }
     }
 
     /// Also admits everyone on these networks.
@@ -96,11 +105,8 @@ impl Gate {
     }
 
     fn clearance(&self, peer: Peer, headers: &HeaderMap) -> Result<Clearance> {
-        let bearer = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
-        if let Some(credential) = bearer {
-            return self.secret.check(credential).ok_or_else(|| {
-                error!(Unauthenticated, "the secret is not that of the cluster at {}; check MINIDFS_HOME", peer.server)
-            });
+        if let Some(credential) = authorization(headers).strip_prefix("Bearer ") {
+            return self.secret.check(credential).ok_or_else(|| wrong_secret(peer));
         }
         if !peer.admitted {
             bail!(
@@ -120,11 +126,29 @@ async fn guard(
     mut request: Request,
     next: Next,
 ) -> Result<Response> {
+    if authorization(request.headers()).starts_with(signature::SCHEME) {
+        let signed = Signed::check(&gate.secret, authorization(request.headers()), &request);
+        let signed = signed.ok_or_else(|| wrong_secret(peer))?;
+        request.extensions_mut().insert(signed.clearance.clone());
+        request.extensions_mut().insert(signed.body);
+        // A greeting, or a request that was meant for an earlier run, is only told the name of this one.
+        let reply =
+            if signed.run == *gate.run { next.run(request).await } else { StatusCode::CONFLICT.into_response() };
+        return signed.prove(&gate.run, reply).await;
+    }
     let clearance = gate.clearance(peer, request.headers())?;
     request.extensions_mut().insert(clearance);
     let mut response = next.run(request).await;
     browser::forbid_embedding(response.headers_mut());
     Ok(response)
+}
+
+fn authorization(headers: &HeaderMap) -> &str {
+    headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
+
+fn wrong_secret(peer: Peer) -> Error {
+    error!(Unauthenticated, "the secret is not that of the cluster at {}; check MINIDFS_HOME", peer.server)
 }
 
 #[cfg(test)]

@@ -66,11 +66,11 @@ pub fn socket_owner(client: SocketAddr, server: SocketAddr) -> Option<u32> {
     request.extend([0; 4]);
     request.extend([0xff; 8]);
 
-    let flags = SockFlag::SOCK_CLOEXEC;
-    let kernel = socket::socket(AddressFamily::Netlink, SockType::Raw, flags, SockProtocol::NetlinkSockDiag).ok()?;
-    socket::send(kernel.as_raw_fd(), &request, MsgFlags::empty()).ok()?;
     let mut reply = [0; 512];
-    let reply_bytes = socket::recv(kernel.as_raw_fd(), &mut reply, MsgFlags::MSG_DONTWAIT).ok()?;
+    let reply_bytes = with_sock_diag(|kernel| {
+        socket::send(kernel.as_raw_fd(), &request, MsgFlags::empty()).ok()?;
+        socket::recv(kernel.as_raw_fd(), &mut reply, MsgFlags::MSG_DONTWAIT).ok()
+    })?;
     if reply[4..6] != SOCK_DIAG_BY_FAMILY.to_ne_bytes() {
         return None;
     }
@@ -81,6 +81,17 @@ pub fn socket_owner(client: SocketAddr, server: SocketAddr) -> Option<u32> {
     // closed lingers with no inode, under root's id.
     let is_open_connection = found.get(6..8)? == server.port().to_be_bytes() && number(68)? != 0;
     number(64).filter(|_| is_open_connection)
+}
+
+/// Lends the process's one socket for such queries, which is opened at its first use.
+pub(super) fn with_sock_diag<T>(query: impl FnOnce(BorrowedFd<'_>) -> Option<T>) -> Option<T> {
+    static KERNEL: parking_lot::Mutex<Option<std::os::fd::OwnedFd>> = parking_lot::Mutex::new(None);
+    let mut kernel = KERNEL.lock();
+    if kernel.is_none() {
+        let flags = SockFlag::SOCK_CLOEXEC;
+        *kernel = socket::socket(AddressFamily::Netlink, SockType::Raw, flags, SockProtocol::NetlinkSockDiag).ok();
+    }
+    query(kernel.as_ref()?.as_fd())
 }
 
 fn address_field(address: IpAddr) -> [u8; 16] {

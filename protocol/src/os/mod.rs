@@ -4,10 +4,14 @@
 //! call is only a hint. It is compiled on every system, so that it cannot rot unseen.
 
 #[cfg(target_os = "linux")]
+mod hiding;
+#[cfg(target_os = "linux")]
 mod linux;
 #[cfg_attr(target_os = "linux", allow(dead_code))]
 mod portable;
 
+#[cfg(target_os = "linux")]
+pub use hiding::hide_files;
 #[cfg(target_os = "linux")]
 pub use linux::*;
 use nix::unistd::{Gid, Group, Uid, User};
@@ -30,6 +34,12 @@ pub fn group_name(gid: u32) -> String {
 
 pub fn host_name() -> String {
     nix::unistd::gethostname().map_or_else(|_| "localhost".to_owned(), |name| name.to_string_lossy().into_owned())
+}
+
+/// A temporary folder that other users cannot enter. `tempfile::tempdir` makes one that they can.
+pub fn private_temp_dir() -> std::io::Result<tempfile::TempDir> {
+    let owner_only = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+    tempfile::Builder::new().prefix("minidfs-").permissions(owner_only).tempdir()
 }
 
 /// Allows this process as many open files as the system lets it ask for. The usual 1,024 is too few for a server.

@@ -41,6 +41,10 @@ fn owner_in(listing: &str, client: SocketAddr, server: SocketAddr) -> Option<u32
     before.lines().rev().find_map(|line| line.strip_prefix('u'))?.parse().ok()
 }
 
+pub fn hide_files(_files: &[std::path::PathBuf]) -> io::Result<()> {
+    Err(io::Error::other("only Linux can hide a file from its owner"))
+}
+
 pub fn start_write_back(_file: &File, _offset: u64, _length: u64) {}
 
 pub fn reserve_space(_file: &File, _offset: u64, _length: u64) {}

@@ -11,6 +11,8 @@ settings! {
     HTTP_ADDRESS: Option<String> = "dfs.namenode.http-address", default "", was ["dfs.http.address"];
     /// A file with the secret of the cluster that `fs.defaultFS` or `--master` names.
     SECRET_FILE: Option<String> = "minidfs.secret.file", default "";
+    /// Whether a worker hides the secret's file from its tasks. A task that uses `sudo` or submits jobs needs `false`.
+    HIDE_SECRET: bool = "minidfs.secret.hide-from-tasks", default "true";
     /// A file of workers, by name, host or address, for `dfsadmin -refreshNodes` to decommission.
     EXCLUDE_FILE: Option<String> = "dfs.hosts.exclude", default "";
     /// How long a command or task keeps trying while the master restarts.

@@ -25,7 +25,7 @@ pub struct Results(tempfile::TempDir);
 
 impl Results {
     pub fn read(files: &Files, outputs: &[FsPath], jobs: &[Finished], interrupt: &CancellationToken) -> Result<Self> {
-        let results = Self(tempfile::tempdir()?);
+        let results = Self(minidfs_protocol::os::private_temp_dir()?);
         let create = |bucket: usize| File::create(results.0.path().join(bucket.to_string())).map(BufWriter::new);
         let mut buckets = (0..BUCKETS).map(create).collect::<Result<Vec<_>, _>>()?;
         let Some(last) = jobs.last() else { return Ok(results) };

@@ -8,7 +8,6 @@ use std::{
     time::Duration,
 };
 
-use minidfs_client::home::Home;
 use minidfs_formats::Files;
 use minidfs_protocol::{
     Result, Settings, bail, error,
@@ -21,13 +20,10 @@ use minidfs_protocol::{
 use self::watch::Watcher;
 pub use self::watch::describe_once;
 use crate::{
+    cluster,
     runtime::{BRIDGE_JAR, Runtime, short_digest},
     wire::{Message, Received, Tag},
 };
-
-/// `Bridge.java` reads these.
-const CLUSTER: &str = "minidfs.java.cluster";
-const ALIASES: &str = "minidfs.java.aliases";
 
 pub struct Agent {
     files: Files,
@@ -66,15 +62,6 @@ pub fn serve(mut from: impl Read, mut to: impl Write, mut answer: impl FnMut(Tag
     }
 }
 
-pub fn describe_cluster(files: &Files) -> Result<Settings> {
-    let uri = files.session().cluster_uri()?;
-    let endpoint = Home::find()?.endpoint()?.filter(|endpoint| endpoint.hdfs == uri);
-    let mut settings = Settings::default();
-    settings.set_text(CLUSTER, uri);
-    settings.set_text(ALIASES, endpoint.map(|endpoint| endpoint.aliases.join(",")).unwrap_or_default());
-    Ok(settings)
-}
-
 impl Agent {
     pub fn new(files: Files, runtime: Runtime, is_standalone: bool) -> Self {
         Self { watcher: Watcher::new(files.clone()), files, runtime, is_standalone }
@@ -86,7 +73,9 @@ impl Agent {
         let mut reply = Message::new(Tag::Reply);
         match tag {
             Tag::DescribeCluster => {
-                reply.list(describe_cluster(&files)?.iter(), |out, (name, value)| out.text(name).text(value));
+                let mut known = cluster::describe(&files)?;
+                known.set_text(cluster::TOKEN, cluster::token(&files));
+                reply.list(known.iter(), |out, (name, value)| out.text(name).text(value));
             }
             Tag::Submit => _ = reply.text(self.submit(request)?),
             Tag::Status => self.watcher.describe(request.text()?.parse()?, &mut reply)?,

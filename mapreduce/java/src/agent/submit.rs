@@ -44,6 +44,7 @@ impl Agent {
         let planned = request.list(read_split)?;
         let session = self.files.session();
         let mut settings = session.settings().clone();
+        settings.extend(&crate::cluster::describe(&self.files)?);
         for (name, value) in request.list(|pair| Ok((pair.text()?, pair.text()?)))? {
             let is_renamed = lookup(&name).is_some_and(|entry| entry.name != name);
             settings.set_text(&if is_renamed { format!("{VERBATIM_PREFIX}{name}") } else { name }, value);

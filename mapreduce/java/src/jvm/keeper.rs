@@ -39,6 +39,8 @@ use super::{
     utf8_locale,
 };
 
+/// The orders hold a job's variables, which may be passwords, and every user can read a command line.
+pub const ORDERS_VARIABLE: &str = "MINIDFS_KEEPER";
 /// How often an idle keeper looks whether its cluster is still there.
 const OWNER_CHECK: Duration = Duration::from_millis(250);
 /// Whoever started the keeper may be about to connect.
@@ -60,8 +62,13 @@ struct Jvm {
     pulse: PipeReader,
 }
 
-pub fn main(Orders { slot, recipe }: &Orders) -> Result<()> {
+pub fn main() -> Result<()> {
     close_inherited_files()?;
+    let Orders { slot, recipe } = &serde_json::from_str(&std::env::var(ORDERS_VARIABLE).unwrap_or_default())?;
+    if !recipe.hidden.is_empty() {
+        // Where this fails, the worker's log has said why.
+        let _ = os::hide_files(&recipe.hidden);
+    }
     let listener = UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
     let archive = Archive::of(recipe, slot);
     let served = thread::scope(|scope| {
@@ -117,7 +124,7 @@ impl Jvm {
             }
             command.current_dir(slot.join(WORK)).env("PWD", slot.join(WORK));
         }
-        command.envs(utf8_locale()).envs(&recipe.variables).process_group(0);
+        command.env_remove(ORDERS_VARIABLE).envs(utf8_locale()).envs(&recipe.variables).process_group(0);
         os::die_with_parent(&mut command);
         let process = command.stdin(Stdio::null()).stdout(stdout.1).stderr(stderr.1).spawn()?;
         let pipes = [

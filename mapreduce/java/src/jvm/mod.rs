@@ -33,6 +33,8 @@ pub struct Recipe {
     pub idle_time: Duration,
     /// The folder of a master or a worker. The JVM goes away when that process does.
     pub owner: Option<PathBuf>,
+    /// Files that it must not see. One that a task starts has the worker's view already.
+    pub hidden: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,6 +84,7 @@ impl Recipe {
             rehearsal: String::new(),
             idle_time,
             owner: None,
+            hidden: Vec::new(),
         }
     }
 }

@@ -31,7 +31,10 @@ use std::{
 use minidfs_protocol::{Context, Result, bail};
 use nix::unistd::Uid;
 
-use super::{Lease, Recipe, Role, keeper::Orders};
+use super::{
+    Lease, Recipe, Role,
+    keeper::{ORDERS_VARIABLE, Orders},
+};
 use crate::runtime::short_digest;
 
 pub const SOCKET: &str = "socket";
@@ -145,7 +148,7 @@ impl Pool {
 
         let mut keeper = Command::new(env::current_exe()?.canonicalize()?);
         let orders = serde_json::to_string(&Orders { slot: slot.clone(), recipe })?;
-        keeper.args(["task", "java", "keeper", &orders]).process_group(0);
+        keeper.args(["task", "java", "keeper"]).env(ORDERS_VARIABLE, orders).process_group(0);
         keeper.stdin(OwnedFd::from(listener)).stdout(Stdio::null()).stderr(Stdio::null());
         let mut keeper = keeper.spawn().context(|| "cannot start a JVM's keeper")?;
         thread::spawn(move || keeper.wait());

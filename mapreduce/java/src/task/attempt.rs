@@ -15,6 +15,7 @@ use minidfs_protocol::{
 
 use super::{CLASS_PATH_PREFIX, VERBATIM_PREFIX, folder, keys::KeyKind, trace::Samples};
 use crate::{
+    cluster,
     jvm::{Channel, Lease, Pool},
     runtime::Runtime,
     site,
@@ -31,7 +32,9 @@ pub struct Attempt {
 
 impl Attempt {
     pub fn start(files: &Files, launch: &TaskLaunch, task: &Arc<Task>) -> Result<Arc<Self>> {
-        let (settings, id) = (&task.settings, launch.attempt);
+        let (mut settings, id) = (task.settings.clone(), launch.attempt);
+        cluster::redirect(files, &mut settings)?;
+        let settings = &settings;
         let mut recipe = super::recipe(&Runtime::for_task(settings)?, settings, id.task.kind)?;
         recipe.owner = launch.datanode_dir.parent().map(Path::to_owned);
         let jvm = Pool::new(&launch.master_url, recipe, "")?.borrow()?;
@@ -47,6 +50,7 @@ impl Attempt {
         let class_path = [site_dir].into_iter().chain(shipped.map(|file| scratch_dir.join(&file.name)));
 
         let mut orders = Message::new(Tag::Run);
+        orders.text(cluster::token(files));
         // Hadoop has no letter for an abort task.
         orders.text(format!("{:?}", id.task.kind)).text(id.to_string().replace("_a_", "_c_")).text(&launch.user);
         orders.text(scratch_dir.display()).list(class_path, |out, entry| out.text(entry.display()));

@@ -119,7 +119,7 @@ fn add_key_ranges(job: &mut Job, files: &Files, submission: &mut Submission) -> 
     settings.set(engine::REDUCES, reduces);
     if reduces > 1 {
         // The mapper runs here on a sample, and may read its side files as it would in a task.
-        let dir = tempfile::tempdir()?;
+        let dir = minidfs_protocol::os::private_temp_dir()?;
         copy_side_files(files, &submission.files, dir.path())?;
         job.side_file_dir = dir.path().to_owned();
         let splits = plan_splits(files, job, settings, &submission.inputs)?;

@@ -55,7 +55,7 @@ pub fn submit(job: &Job, submission: Submission) -> Result<Counters> {
         // Streaming would cut even a small file in two.
         streaming.args(["-D", "mapreduce.job.maps=1"]);
     }
-    let dir = tempfile::tempdir()?;
+    let dir = minidfs_protocol::os::private_temp_dir()?;
     for (option, is_archive) in [("-files", false), ("-archives", true)] {
         let listed = files.iter().filter(|file| file.archive.is_some() == is_archive);
         let specs: Vec<String> = listed.map(|file| file_spec(file, dir.path())).collect::<Result<_>>()?;

@@ -6,8 +6,8 @@ use minidfs_protocol::{
     Context, Result, Settings, bail, limits,
     messages::{
         jobs::{
-            AttemptId, Counter, OUTCOME_FILE, TASK_PROTOCOL_VERSION, TASK_VARIABLE, TaskFailure, TaskKind, TaskLaunch,
-            TaskOutcome, TaskWork,
+            AttemptId, Counter, LAUNCH_VARIABLE, OUTCOME_FILE, TASK_PROTOCOL_VERSION, TASK_VARIABLE, TaskFailure,
+            TaskKind, TaskLaunch, TaskOutcome, TaskWork,
         },
         trackers::{AttemptLogs, ReportAttemptEnd},
     },
@@ -107,7 +107,8 @@ impl Attempt {
         command.args(args).current_dir(scratch.join(WORK_FOLDER)).env_clear();
         let secret = config.secret.reveal();
         command.envs(std::env::vars_os().filter(|(name, value)| may_inherit(name, value, &secret)));
-        command.env(TASK_VARIABLE, scratch.join(LAUNCH_FILE)).env("PWD", scratch.join(WORK_FOLDER));
+        command.envs([TASK_VARIABLE, LAUNCH_VARIABLE].map(|name| (name, scratch.join(LAUNCH_FILE))));
+        command.env("PWD", scratch.join(WORK_FOLDER));
 
         let launch = serde_json::to_vec(&TaskLaunch {
             version: TASK_PROTOCOL_VERSION,

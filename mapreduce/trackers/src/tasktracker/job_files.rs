@@ -185,6 +185,38 @@ mod tests {
     }
 
     #[test]
+    fn a_hard_link_or_a_folder_entry_cannot_reach_what_is_outside() {
+        use tar::EntryType::{Directory, Link, Regular, Symlink};
+        let dir = tempfile::tempdir().unwrap();
+        let (folder, private) = (dir.path().join("box"), dir.path().join("private"));
+        fs::create_dir(&private).unwrap();
+        fs::set_permissions(&private, fs::Permissions::from_mode(0o700)).unwrap();
+        fs::write(private.join("file"), "mine").unwrap();
+        for entries in [
+            &[(Link, "a", "../private/file"), (Regular, "a", "")][..],
+            &[(Symlink, "a", "../private"), (Link, "b", "a/file")],
+            &[(Symlink, "a", "../private"), (Directory, "a/", "")],
+            &[(Symlink, "a", "../private"), (Directory, "a/.", "")],
+        ] {
+            let mut tar = tar::Builder::new(File::create(dir.path().join("tar")).unwrap());
+            for (kind, name, target) in entries {
+                let mut header = tar::Header::new_ustar();
+                header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
+                header.set_link_name_literal(target).unwrap();
+                header.set_entry_type(*kind);
+                header.set_mode(0o777);
+                header.set_size(0);
+                header.set_cksum();
+                tar.append(&header, &[][..]).unwrap();
+            }
+            tar.finish().unwrap();
+            assert!(unpack(&dir.path().join("tar"), ArchiveFormat::Tar, &folder).is_err(), "{entries:?}");
+            assert_eq!(private.metadata().unwrap().permissions().mode() & 0o777, 0o700, "{entries:?}");
+            assert_eq!(fs::read_to_string(private.join("file")).unwrap(), "mine");
+        }
+    }
+
+    #[test]
     fn no_entry_leaves_its_folder() {
         for format in [ArchiveFormat::Tar, ArchiveFormat::Zip] {
             let dir = tempfile::tempdir().unwrap();
@@ -193,7 +225,18 @@ mod tests {
             unpack(&file, format, &folder).unwrap();
             assert_eq!(fs::read_to_string(folder.join("a/b.txt")).unwrap(), "text");
 
-            for entries in [&["../out"][..], &[outside.to_str().unwrap()], &["up -> ..", "up/out"]] {
+            let (to_file, to_folder) =
+                (format!("a -> {}", outside.display()), format!("a -> {}", dir.path().display()));
+            for entries in [
+                &["../out"][..],
+                &["a/../../out"],
+                &[outside.to_str().unwrap()],
+                &["up -> ..", "up/out"],
+                &["up -> ..", "up/out/deeper"],
+                &["here -> .", "here/up -> ..", "up/out"],
+                &[&to_folder, "a/out"],
+                &[&to_file, "./a"],
+            ] {
                 fs::write(&file, archive(format, entries)).unwrap();
                 let result = unpack(&file, format, &folder);
                 assert!(!outside.exists(), "{format:?} {entries:?} gave {result:?}");

@@ -14,6 +14,8 @@ use crate::{calls, ids::NodeId};
 /// A program built against another version refuses to run, and says that it must be rebuilt.
 pub const TASK_PROTOCOL_VERSION: u32 = 1;
 pub const TASK_VARIABLE: &str = "MINIDFS_TASK";
+/// Names the same file, and is passed on to scripts, so that a command which one runs can use the task's token.
+pub const LAUNCH_VARIABLE: &str = "MINIDFS_LAUNCH";
 
 /// In the scratch folder: the [`TaskOutcome`], as JSON.
 pub const OUTCOME_FILE: &str = "outcome.json";

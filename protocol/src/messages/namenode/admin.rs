@@ -134,6 +134,9 @@ messages! {
         pub id: crate::ids::BlockId,
     }
 
+    /// Asks where the master serves `hdfs://`.
+    pub struct GetRpcPort;
+
     pub struct ListOpenFiles;
 
     pub struct OpenFileStatus {
@@ -145,6 +148,7 @@ messages! {
 
 calls! {
     GetClusterReport => ClusterReport, needs Files;
+    GetRpcPort => u16, needs Files;
     DeclareDataNodeDead => (), needs Secret;
     Decommission => (), needs Files;
     SetSafeMode => bool, needs Files;

@@ -14,8 +14,21 @@ public final class Bridge {
   public static final String CLUSTER = "minidfs.java.cluster";
   /** Other host names that mean it, with commas between. */
   public static final String ALIASES = "minidfs.java.aliases";
+  /** Under this name the agent gives an IDE's driver its token. It is never put in a Configuration. */
+  public static final String TOKEN = "minidfs.java.token";
+
+  private static volatile String token = "";
 
   private Bridge() { }
+
+  /** What admits this JVM to a master on another host. It is empty if there is no need. */
+  public static String token() {
+    return token;
+  }
+
+  public static void setToken(String given) {
+    token = given;
+  }
 
   /** Makes every Configuration see our settings. Later resources win, so Hadoop's own are added first. */
   public static void install() {

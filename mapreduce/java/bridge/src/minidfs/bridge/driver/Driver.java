@@ -8,6 +8,7 @@ import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
+import minidfs.bridge.Bridge;
 import minidfs.bridge.Failures;
 import minidfs.bridge.UserLoader;
 import minidfs.bridge.wire.Channel;
@@ -22,6 +23,7 @@ public final class Driver {
   public static void run(String rehearsal, Channel launcher, Channel agent) throws Exception {
     Rehearsal.ofDriver(rehearsal);
     Input orders = launcher.expect(Tag.RUN);
+    Bridge.setToken(orders.text());
     String jar = orders.text();
     List<String> args = orders.texts();
     List<File> classPath = orders.texts().stream().map(File::new).collect(Collectors.toList());

@@ -38,10 +38,14 @@ public final class ClusterFileSystem extends DistributedFileSystem {
     inTask = conf.get(MRJobConfig.TASK_ATTEMPT_ID) != null;
     if (conf.get(Bridge.CLUSTER) == null && Agent.isAvailable()) {
       known = Agent.get().describeCluster();
+      Bridge.setToken(known.get(Bridge.TOKEN));
     }
     cluster = URI.create(conf.get(Bridge.CLUSTER, known.getOrDefault(Bridge.CLUSTER, uri.toString())));
     aliases = Arrays.asList(conf.get(Bridge.ALIASES, known.getOrDefault(Bridge.ALIASES, "")).split(","));
-    super.initialize(redirect(uri), conf);
+    URI target = redirect(uri);
+    boolean mustProve = target.equals(cluster) && !Bridge.token().isEmpty();
+    super.initialize(target, mustProve ? ProvingSockets.usedIn(conf, cluster) : conf);
+    setConf(conf);
   }
 
   @Override

@@ -5,6 +5,7 @@ import java.io.File;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
+import minidfs.bridge.Bridge;
 import minidfs.bridge.Failures;
 import minidfs.bridge.JdbcDriver;
 import minidfs.bridge.UserLoader;
@@ -58,6 +59,7 @@ public final class TaskServer {
 
   private Void runAttempt(Input orders) throws Exception {
     Isolation isolation = new Isolation();
+    Bridge.setToken(orders.text());
     String kind = orders.text();
     TaskAttemptID id = TaskAttemptID.forName(orders.text());
     UserGroupInformation.setLoginUser(UserGroupInformation.createRemoteUser(orders.text()));
