@@ -52,7 +52,9 @@ impl Staging {
     /// May be run again after a crash at any point.
     pub async fn commit(&self, winners: &[AttemptId], has_reduces: bool, is_retry: bool) -> Result<()> {
         let (gathered, begun) = (self.folder.join("output")?, self.folder.join("commit-begun")?);
-        if !(is_retry && self.is_published(&gathered, &begun).await?) {
+        if !(is_retry
+            && (self.is_published(&gathered, &begun).await? || self.has_moved_out(winners, &gathered).await?))
+        {
             gathered.mkdirs().await?;
             let mark = async {
                 if self.folder.session().settings().get(engine::MARK_SUCCESS)? {
@@ -74,6 +76,31 @@ impl Staging {
         let exists = async |path: &FsPath| path.status().await.map(|status| status.is_some());
         let had_begun = exists(begun).await? || !exists(&self.folder).await?;
         Ok(had_begun && !exists(gathered).await? && exists(&self.output).await?)
+    }
+
+    /// A late call of an earlier attempt can make `gathered` anew after it was published. The output is then known to be
+    /// ours because the winners' files have left the staging folder. A lazy job may never have had any.
+    async fn has_moved_out(&self, winners: &[AttemptId], gathered: &FsPath) -> Result<bool> {
+        let is_lazy = self.folder.session().settings().get(engine::LAZY_OUTPUT)?;
+        if is_lazy || winners.is_empty() || self.output.status().await?.is_none() {
+            return Ok(false);
+        }
+        // Files move towards `gathered`, so it is looked at last.
+        let mut folders = vec![gathered.clone()];
+        for &winner in winners {
+            folders.push(self.folder_of(winner)?);
+        }
+        while let Some(folder) = folders.pop() {
+            let children = match folder.list().await {
+                Err(error) if error.kind == ErrorKind::NotFound => continue,
+                children => children?,
+            };
+            if children.iter().any(|child| !child.is_folder && child.path.name() != SUCCESS_FILE) {
+                return Ok(false);
+            }
+            folders.extend(children.into_iter().filter(|child| child.is_folder).map(|child| child.path));
+        }
+        Ok(true)
     }
 
     async fn gather(&self, winners: &[AttemptId], has_reduces: bool, gathered: &FsPath) -> Result<()> {
@@ -156,6 +183,17 @@ mod tests {
         job.commit(false).unwrap();
         job.commit(true).unwrap();
         assert_eq!(fs::read_to_string(job.dir.path().join("out/part")).unwrap(), "won");
+        assert_eq!(fs::read_dir(job.dir.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_late_call_of_an_earlier_commit_does_not_hide_that_the_output_is_ours() {
+        let job = Job::ready_to_commit();
+        job.commit(false).unwrap();
+        let gathered = job.staging.folder.join("output").unwrap();
+        fs::create_dir_all(gathered.as_str()).unwrap();
+        fs::write(gathered.join(SUCCESS_FILE).unwrap().as_str(), "").unwrap();
+        job.commit(true).unwrap();
         assert_eq!(fs::read_dir(job.dir.path()).unwrap().count(), 1);
     }
 
