@@ -41,7 +41,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let register = Register { node, cluster_id: None, last_transaction: 0, storage };
         let session = system.execute(&register, &user, None, now)?.session;
         let (replicas, deleted, failed_copies) = Default::default();
-        let report = BlockReport { node: id, session, replicas, deleted, failed_copies, completes_full_report: true };
+        let report =
+            BlockReport { node: id, session, number: 0, replicas, deleted, failed_copies, completes_full_report: true };
         system.execute(&report, &user, None, now)?;
         reports.push(report);
     }

@@ -48,9 +48,10 @@ impl Reports {
 /// Sends the full report and then each change, until the session fails. The next one's full report makes up for
 /// whatever is lost with it.
 pub async fn send_all(node: &Node, session: u64) -> Result<Infallible> {
-    let empty = BlockReport {
+    let mut next = BlockReport {
         node: node.info.id.clone(),
         session,
+        number: 0,
         replicas: Vec::new(),
         deleted: Vec::new(),
         failed_copies: Vec::new(),
@@ -59,7 +60,8 @@ pub async fn send_all(node: &Node, session: u64) -> Result<Infallible> {
     let mut all = node.on_disk(|store| store.report_all()).await?;
     loop {
         let replicas = all.split_off(all.len().saturating_sub(REPLICAS_PER_REPORT));
-        send(node, BlockReport { replicas, completes_full_report: all.is_empty(), ..empty.clone() }).await?;
+        send(node, BlockReport { replicas, completes_full_report: all.is_empty(), ..next.clone() }).await?;
+        next.number += 1;
         if all.is_empty() {
             break;
         }
@@ -70,7 +72,7 @@ pub async fn send_all(node: &Node, session: u64) -> Result<Infallible> {
         let mut changed = Vec::from_iter(changed);
         while !(changed.is_empty() && failed_copies.is_empty()) {
             let ids = changed.split_off(changed.len().saturating_sub(REPLICAS_PER_REPORT));
-            let mut report = BlockReport { failed_copies: std::mem::take(&mut failed_copies), ..empty.clone() };
+            let mut report = BlockReport { failed_copies: std::mem::take(&mut failed_copies), ..next.clone() };
             let report = node.on_disk(move |store| {
                 for id in ids {
                     match store.report(id) {
@@ -81,6 +83,7 @@ pub async fn send_all(node: &Node, session: u64) -> Result<Infallible> {
                 report
             });
             send(node, report.await?).await?;
+            next.number += 1;
         }
         drop(waiters);
         node.reports.wake.notified().await;

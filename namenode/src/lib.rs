@@ -21,6 +21,6 @@ mod stories;
 
 pub use config::Config;
 pub use namesystem::{Namesystem, Now, User};
-pub use operations::{Door, Effect, Operation, offer_all};
+pub use operations::{Door, Hold, Operation, offer_all};
 pub use server::{NameNode, NameNodeConfig};
 pub use store::restore;

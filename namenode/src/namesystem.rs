@@ -136,6 +136,8 @@ impl Namesystem {
             self.blocks.nodes.excuse(pause, self.now.uptime);
         }
         self.blocks.tick();
+        // Before leases expire, which would close such a file without counting its last block.
+        self.close_recovered_files();
         if self.safe_mode().is_none() {
             self.expire_leases();
             self.empty_trash();

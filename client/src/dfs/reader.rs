@@ -13,7 +13,9 @@ use bytes::Bytes;
 use minidfs_protocol::{
     Context, DfsPath, Error, ErrorKind, Result, bail, error,
     ids::NodeId,
-    messages::namenode::{DataNodeInfo, GetBlockLocations, LocatedBlock, LocatedBlocks, ReportBadBlock},
+    messages::namenode::{
+        DataNodeInfo, GetBlockLocations, GetClusterReport, LocatedBlock, LocatedBlocks, ReportBadBlock,
+    },
     transfer::{Connection, Operation, wire},
 };
 
@@ -256,8 +258,11 @@ async fn visible_length(client: &Client, block: &LocatedBlock) -> Result<u64> {
             Err(error) => failures.push(format!("{}: {error}", node.id)),
         }
     }
-    if !failures.is_empty() && failures.len() == block.locations.len() {
+    if !failures.is_empty() {
         bail!(Io, "no DataNode can tell the length of its last block ({})", failures.join("; "));
+    }
+    if block.locations.is_empty() && client.call(&GetClusterReport::default()).await?.nodes.iter().any(|it| !it.alive) {
+        bail!(Io, "no live DataNode has its last block, which is still open; start the dead workers");
     }
     // Its pipeline is not yet set up.
     Ok(block.block.length)

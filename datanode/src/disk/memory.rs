@@ -143,6 +143,10 @@ impl MemoryDisk {
         Ok(())
     }
 
+    pub fn lose(&self, path: &Path) -> io::Result<()> {
+        self.remove(path)
+    }
+
     /// What a restart finds. `surviving` is told how many steps were not synced, for the names and then for each
     /// file, and says how many of them had reached the disk anyway.
     pub fn after_power_cut(&self, mut surviving: impl FnMut(usize) -> usize) -> Self {

@@ -38,8 +38,12 @@ impl Store {
     }
 
     fn load_folder(&self, folder: &Path) -> Result<()> {
-        let mut found = BTreeMap::new();
-        for (id, replica) in self.disk.list(folder)?.iter().filter_map(|name| parse_crc_name(name)) {
+        // The last process may have died between a rename and its sync, and what we report must outlive a power cut.
+        if let Err(error) = self.disk.sync_folder(folder) {
+            tracing::warn!("cannot sync {}: {error}", folder.display());
+        }
+        let (names, mut found) = (self.disk.list(folder)?, BTreeMap::new());
+        for (id, replica) in names.iter().filter_map(|name| parse_crc_name(name)) {
             // A block has two checksum files only if a copy replaced a replica that could not be loaded.
             if let Some(other) = found.insert(id, replica) {
                 let (older, newer) = if other.stamp < replica.stamp { (other, replica) } else { (replica, other) };
@@ -47,10 +51,24 @@ impl Store {
                 found.insert(id, newer);
             }
         }
+        // Data without checksums is listed under stamp 0. So nobody reads it, and the NameNode, finding it stale, has
+        // it removed once the block is safe elsewhere.
+        let unchecked = Replica::new(GenerationStamp(0), State::Finalized, 0);
+        let data = names.iter().filter_map(|name| Some(BlockId(name.strip_prefix("blk_")?.parse().ok()?)));
+        for id in data.filter(|id| !found.contains_key(id)) {
+            self.insert(&mut self.shard(id), id, unchecked);
+        }
         for (id, replica) in found {
             // The files stay, because the fault may pass, and they may be the last of their block.
             if let Err(error) = self.load(id, replica) {
                 tracing::warn!("leaving out the replica of {id}: {error}");
+                if error.kind == ErrorKind::Corrupt {
+                    self.insert(
+                        &mut self.shard(id),
+                        id,
+                        Replica { stamp: replica.stamp, state: replica.state, ..unchecked },
+                    );
+                }
             }
         }
         Ok(())

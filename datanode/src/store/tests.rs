@@ -86,6 +86,23 @@ fn a_power_cut_at_any_moment_keeps_all_that_was_promised() {
 }
 
 #[test]
+fn what_is_reported_as_finalized_after_a_kill_outlives_a_power_cut() {
+    for changes in 0.. {
+        let disk = MemoryDisk::default();
+        let store = open(&disk);
+        disk.fail_after(changes);
+        let outcome = life_of_a_replica(&store, &mut 0);
+        disk.stop_failing();
+        if let reported @ Some((_, ReplicaState::Finalized)) = open(&disk).report(ID) {
+            assert_eq!(open(&disk.after_power_cut(|_| 0)).report(ID), reported, "after {changes} changes");
+        }
+        if outcome.is_ok() {
+            break;
+        }
+    }
+}
+
+#[test]
 fn a_killed_process_keeps_all_that_it_wrote() {
     let disk = MemoryDisk::default();
     let mut writer = open(&disk).create(block(1, 0), Checksum::default(), State::BeingWritten).unwrap();

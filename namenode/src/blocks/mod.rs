@@ -56,6 +56,12 @@ pub struct BlockInfo {
     pub holders: Arc<Vec<NodeIndex>>,
 }
 
+impl BlockInfo {
+    fn is_under_replicated(&self) -> bool {
+        (1..usize::from(self.replication)).contains(&self.holders.len())
+    }
+}
+
 /// A replica that must not be read.
 #[derive(Clone, Copy)]
 struct BadReplica {
@@ -98,6 +104,8 @@ pub struct BlockManager {
     copies: BTreeMap<BlockId, Copy>,
     plan_is_due: bool,
     survey_is_due: bool,
+    /// Since the last survey, some block has found no node to be copied to.
+    lacks_targets: bool,
     last_survey: Duration,
     random: SmallRng,
     config: Arc<Config>,
@@ -126,6 +134,7 @@ impl BlockManager {
             copies: BTreeMap::new(),
             plan_is_due: false,
             survey_is_due: false,
+            lacks_targets: false,
             last_survey: Duration::ZERO,
             random,
             config,
@@ -187,12 +196,29 @@ impl BlockManager {
         self.edit_holders(id, |holders| holders.retain(|&holder| holder != node));
     }
 
+    /// The same for all blocks, in one tight pass, since every call waits meanwhile. They share few sets of holders.
+    fn remove_holder_everywhere(&mut self, node: NodeIndex) {
+        // Each old set is kept until the end, so that no new one can come to lie at its address.
+        let mut sets = foldhash::HashMap::default();
+        for info in self.map.values_mut_unstored().filter(|info| info.holders.contains(&node)) {
+            let (_, without) = sets.entry(Arc::as_ptr(&info.holders)).or_insert_with(|| {
+                let others = info.holders.iter().copied().filter(|&holder| holder != node).collect();
+                (info.holders.clone(), self.holder_sets.intern(others))
+            });
+            self.under_replicated -= u64::from(info.is_under_replicated());
+            info.holders = without.clone();
+            self.under_replicated += u64::from(info.is_under_replicated());
+            self.missing += u64::from(info.holders.is_empty());
+        }
+        (self.nodes[node].replica_count, self.nodes[node].replica_bytes) = (0, 0);
+    }
+
     /// Adds a block to the running totals, or takes it out of them.
     fn tally(&mut self, id: BlockId, sign: i64) {
         let Some(info) = self.map.get(id.0).filter(|info| !info.open) else { return };
         let add = |total: &mut u64, amount: u64| *total = total.wrapping_add_signed(sign * amount as i64);
         add(&mut self.missing, info.holders.is_empty().into());
-        add(&mut self.under_replicated, (1..usize::from(info.replication)).contains(&info.holders.len()).into());
+        add(&mut self.under_replicated, info.is_under_replicated().into());
         for &holder in info.holders.iter() {
             add(&mut self.nodes[holder].replica_count, 1);
             add(&mut self.nodes[holder].replica_bytes, info.length);

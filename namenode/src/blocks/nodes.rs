@@ -38,6 +38,8 @@ pub struct Node {
     pub liveness: Liveness,
     pub service: ServiceState,
     pub session: u64,
+    /// The number of the session's latest report.
+    pub last_report: u64,
     pub last_heard: Duration,
     pub storage: StorageReport,
     pub replica_count: u64,
@@ -55,6 +57,7 @@ impl Node {
             liveness,
             service,
             session: 0,
+            last_report: 0,
             last_heard: Duration::ZERO,
             storage: StorageReport::default(),
             replica_count: 0,
@@ -154,6 +157,14 @@ impl Nodes {
     /// In name order.
     pub fn iter(&self) -> impl Iterator<Item = (NodeIndex, &Node)> + Clone {
         self.by_name.values().map(|&index| (index, &self[index]))
+    }
+
+    pub fn connected(&self) -> Vec<NodeIndex> {
+        self.iter().filter(|(_, node)| node.is_connected()).map(|(index, _)| index).collect()
+    }
+
+    pub fn dead_count(&self) -> usize {
+        self.list.iter().filter(|node| node.liveness == Liveness::Dead).count()
     }
 
     pub fn infos(&self, nodes: &[NodeIndex]) -> Vec<Arc<DataNodeInfo>> {

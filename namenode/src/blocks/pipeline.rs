@@ -110,6 +110,10 @@ impl BlockManager {
         self.pipelines.insert(id, Pipeline { nodes: holders, reported, forgotten: false });
     }
 
+    pub fn widen_pipeline(&mut self, id: BlockId, nodes: Vec<NodeIndex>) {
+        self.pipelines.get_mut(&id).expect("an open block has a pipeline").nodes.extend(nodes);
+    }
+
     pub fn update_pipeline(&mut self, new: Block, nodes: Vec<NodeIndex>) {
         let old = self.block(new.id);
         let pipeline = self.pipelines.get_mut(&new.id).expect("an open block has a pipeline");
@@ -142,6 +146,12 @@ impl BlockManager {
 
     pub fn open_blocks(&self) -> impl Iterator<Item = BlockId> {
         self.pipelines.keys().copied()
+    }
+
+    /// Whether the block is open, and was so before the NameNode restarted. Any node may then have it unbeknown to
+    /// us, since a writer can begin a block after the nodes have listed their replicas.
+    pub fn is_forgotten(&self, id: BlockId) -> bool {
+        self.pipelines.get(&id).is_some_and(|pipeline| pipeline.forgotten)
     }
 
     /// The live nodes that have the block or are writing it.

@@ -16,7 +16,7 @@ use minidfs_protocol::{
     messages::namenode::{Block, DataNodeCommand, ReplicaState, ReplicaStopped},
 };
 
-use super::{BlockManager, Liveness, NodeIndex};
+use super::{BlockManager, NodeIndex};
 
 pub struct Recovery {
     /// The open block. Only a truncation that must spare a snapshot's block makes it from another.
@@ -91,12 +91,15 @@ impl BlockManager {
             let gave_up_on = |node: NodeIndex| self.uptime >= deadline || !self.nodes[node].is_connected();
             let next = match &recovery.step {
                 Step::Waiting if self.uptime >= deadline && !self.paused && !self.nodes.are_settling() => {
-                    self.stop_replicas(source, &mut recovery)
+                    Some(self.stop_replicas(source, &mut recovery))
                 }
                 Step::Stopping { asked, answers }
                     if asked.iter().all(|&n| answers.contains_key(&n) || gave_up_on(n)) =>
                 {
-                    let everyone_answered = self.pipelines[&id].nodes.iter().all(|node| answers.contains_key(node));
+                    let has_answered = |node: &NodeIndex| answers.contains_key(node);
+                    let everyone_answered = self.pipelines[&id].nodes.iter().all(has_answered)
+                        && (!self.is_forgotten(id)
+                            || (self.nodes.connected().iter().all(has_answered) && self.has_waited_for_the_dead(id)));
                     let replicas = answers.iter().filter_map(|(&node, &replica)| Some((node, replica?))).collect();
                     self.finish_replicas(source, &mut recovery, replicas, everyone_answered)
                 }
@@ -123,24 +126,27 @@ impl BlockManager {
         }
     }
 
-    /// Returns the next step, as does the next function, or `None` if there is nothing to recover.
-    fn stop_replicas(&mut self, source: BlockId, recovery: &mut Recovery) -> Option<Step> {
-        let asked = self.locations(source);
+    /// Whether a forgotten pipeline is unlikely to lie among the dead nodes. It may have shrunk to one node, so even
+    /// one is waited for, as long as a silent writer would be.
+    fn has_waited_for_the_dead(&self, id: BlockId) -> bool {
+        let pipeline_length = self.nodes.iter().count().min(self.info(id).replication.into());
+        let dead = self.nodes.dead_count();
+        dead == 0 || (dead < pipeline_length && self.uptime > self.config.lease_hard_limit)
+    }
+
+    fn stop_replicas(&mut self, source: BlockId, recovery: &mut Recovery) -> Step {
+        let asked = if self.is_forgotten(source) { self.nodes.connected() } else { self.locations(source) };
         if asked.is_empty() {
-            // If nobody reported it after a restart, and too few are away to have been its pipeline, it never began.
-            let (info, pipeline) = (self.info(recovery.result), &self.pipelines[&recovery.result]);
-            let away = self.nodes.iter().filter(|(_, node)| node.liveness == Liveness::Dead).count();
-            let pipeline_length = self.nodes.iter().count().min(info.replication.into());
-            let never_began = info.length == 0 && pipeline.nodes.is_empty() && away < pipeline_length;
-            return (!never_began).then_some(Step::Waiting);
+            return Step::Waiting;
         }
         (recovery.stamp, recovery.deadline) = (self.new_stamp(), self.uptime + self.config.dead_after);
         for &node in &asked {
             self.nodes.order(node, DataNodeCommand::StopReplica { block: source, recovery: recovery.stamp });
         }
-        Some(Step::Stopping { asked, answers: BTreeMap::new() })
+        Step::Stopping { asked, answers: BTreeMap::new() }
     }
 
+    /// Returns the next step, or `None` if there is nothing to recover.
     fn finish_replicas(
         &mut self,
         source: BlockId,

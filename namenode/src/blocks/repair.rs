@@ -72,6 +72,7 @@ impl BlockManager {
         let urgent = |(id, info)| Some((self.urgency(BlockId(id), info)?, BlockId(id)));
         self.needy = self.map.iter().filter_map(urgent).collect();
         (self.survey_is_due, self.plan_is_due, self.last_survey) = (false, true, self.uptime);
+        self.lacks_targets = false;
     }
 
     pub fn has_work(&self) -> bool {
@@ -127,6 +128,7 @@ impl BlockManager {
                 allowed.retain(|&node| self.nodes[node].info.rack != self.nodes[good[0]].info.rack);
             }
             targets = self.place(&good, None, lacking, length, &allowed);
+            self.lacks_targets |= targets.len() < lacking;
             if !targets.is_empty() {
                 self.order_copy(id, source, targets.clone(), false);
             }
@@ -219,7 +221,7 @@ impl BlockManager {
     pub(super) fn expire_copies(&mut self) {
         let uptime = self.uptime;
         self.end_copies_where(|copy| copy.deadline <= uptime);
-        self.survey_is_due |= self.under_replicated > 0 && uptime > self.last_survey + SURVEY_INTERVAL;
+        self.survey_is_due |= self.lacks_targets && uptime > self.last_survey + SURVEY_INTERVAL;
     }
 
     pub fn set_leaving(&mut self, node: NodeIndex, leave: bool) {

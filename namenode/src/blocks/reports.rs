@@ -29,7 +29,7 @@ impl BlockManager {
         self.nodes[index].liveness = Liveness::Reporting;
         self.forget_replicas(index);
         let node = &mut self.nodes[index];
-        (node.info, node.storage, node.last_heard) = (info, storage, self.uptime);
+        (node.info, node.storage, node.last_heard, node.last_report) = (info, storage, self.uptime, 0);
         // It stays within the whole numbers that every reader of JSON can hold.
         node.session = self.random.random_range(1..1 << 53);
         node.session
@@ -48,10 +48,7 @@ impl BlockManager {
     fn forget_replicas(&mut self, node: NodeIndex) {
         self.survey_is_due = true;
         if self.nodes[node].replica_count > 0 {
-            let held = self.map.iter().filter(|(_, info)| info.holders.contains(&node));
-            for id in held.map(|(id, _)| BlockId(id)).collect::<Vec<_>>() {
-                self.remove_holder(id, node);
-            }
+            self.remove_holder_everywhere(node);
         }
         self.bad.retain(|_, replicas| {
             replicas.remove(&node);
@@ -88,7 +85,10 @@ impl BlockManager {
     /// Returns whether the session is the current one.
     pub fn report(&mut self, report: &BlockReport) -> bool {
         let Some(node) = self.in_session(&report.node, report.session) else { return false };
-        self.nodes[node].last_heard = self.uptime;
+        if report.number < self.nodes[node].last_report {
+            return true;
+        }
+        (self.nodes[node].last_heard, self.nodes[node].last_report) = (self.uptime, report.number);
         for &id in &report.deleted {
             self.replica_deleted(node, id);
         }
@@ -141,7 +141,8 @@ impl BlockManager {
             return self.adopt(node, replica);
         }
         // From a node that is known to have the block, anything else is a report that was overtaken on the way.
-        let known_corrupt = self.bad.get(&id).and_then(|bad| bad.get(&node)).is_some_and(|bad| bad.corrupt);
+        let bad = self.bad.get(&id).and_then(|bad| bad.get(&node));
+        let known_corrupt = bad.is_some_and(|bad| bad.corrupt && bad.stamp >= replica.stamp);
         if info.holders.contains(&node) || known_corrupt {
             return;
         }

@@ -95,6 +95,10 @@ impl<T> IdMap<T> {
         self.pages.iter().flat_map(|(&number, page)| page.iter(number))
     }
 
+    pub fn values_mut_unstored(&mut self) -> impl Iterator<Item = &mut T> {
+        self.pages.values_mut().flat_map(|page| &mut page.values)
+    }
+
     pub fn has_changes(&self) -> bool {
         !self.changed.is_empty()
     }

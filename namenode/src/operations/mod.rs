@@ -22,7 +22,7 @@ mod tree;
 mod write;
 mod xattrs;
 
-use minidfs_protocol::{Result, call::Call, messages::namenode::*};
+use minidfs_protocol::{ErrorKind, Result, call::Call, messages::namenode::*};
 
 use crate::{Namesystem, User};
 
@@ -44,6 +44,31 @@ pub enum Effect {
     Changes,
     /// A retry must get the first reply.
     ChangesOnce,
+}
+
+/// What a server does before it sends a reply.
+pub enum Hold {
+    No,
+    /// Makes the call again whenever a DataNode has spoken, for a while.
+    ForReports,
+    /// Wakes the calls that are held for reports.
+    ToWakeOthers,
+    /// Waits until the state is on disk, so that no crash takes the reply back.
+    ForDisk,
+    /// The same, unless the disk fails.
+    ForWorkingDisk,
+}
+
+impl Effect {
+    pub fn hold<T>(self, reply: &Result<T>) -> Hold {
+        match (reply, self) {
+            (Err(error), _) if error.kind == ErrorKind::Unavailable => Hold::ForReports,
+            (Err(_), _) | (_, Self::Reads) => Hold::No,
+            (_, Self::Reports) => Hold::ToWakeOthers,
+            (_, Self::Joins) => Hold::ForWorkingDisk,
+            (_, Self::Changes | Self::ChangesOnce) => Hold::ForDisk,
+        }
+    }
 }
 
 /// Something through which all operations can be reached.
@@ -102,7 +127,6 @@ operations! {
         AddBlock => add_block,
         AbandonBlock => abandon_block,
         Complete => complete,
-        Fsync => fsync,
         NewStamp => new_stamp,
         RecoverLease => recover_lease,
         SetReplication => set_replication,
@@ -120,6 +144,7 @@ operations! {
         Create => create,
         Append => append,
         UpdatePipeline => update_pipeline,
+        Fsync => fsync,
         Truncate => truncate,
         Concat => concat,
         Rename => rename,

@@ -156,6 +156,8 @@ impl Namesystem {
         let lost = nodes.is_empty();
         if lost && self.blocks.nodes.are_settling() {
             bail!(Unavailable, "the NameNode has just started, and no DataNode has reported {} yet", block.id);
+        } else if lost && self.blocks.is_forgotten(block.id) && self.blocks.nodes.dead_count() == 0 {
+            return Ok(self.located(block, offset, &self.blocks.nodes.connected(), BlockAccess::Read));
         } else if lost {
             nodes = self.blocks.corrupt_holders(block.id);
         }

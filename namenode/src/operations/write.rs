@@ -165,11 +165,13 @@ impl Namesystem {
         if let Some(open) = self.open_block(id).filter(|open| open.length == 0 && previous != Some(open.id))
             && (previous.is_none() || previous == inode.blocks().iter().rev().nth(1).copied())
         {
-            if !self.blocks.locations(open.id).is_empty() {
-                return Ok(self.locate_to_write(open.id));
+            // The block stays even if its nodes are away: this may be a late copy of the call, and they may have
+            // flushed bytes by now.
+            if self.blocks.locations(open.id).is_empty() {
+                let nodes = self.choose_pipeline(call.file.path.as_str(), &call.hints, replication, block_size)?;
+                self.blocks.widen_pipeline(open.id, nodes);
             }
-            self.drop_last_block(id);
-            return self.add_block(user, call);
+            return Ok(self.locate_to_write(open.id));
         }
         if previous.is_some_and(|previous| inode.blocks().last() != Some(&previous)) {
             bail!(Io, "Cannot allocate block in {}: the previous block is not its last block", call.file.path);

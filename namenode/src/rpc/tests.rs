@@ -136,8 +136,15 @@ async fn no_request_however_odd_brings_the_namenode_down() {
     let register = Register { node, cluster_id: None, last_transaction: 0, storage };
     let session = namenode.call("", None, &register).await.unwrap().session;
     let (replicas, deleted, failed_copies) = Default::default();
-    let report =
-        BlockReport { node: "n".into(), session, replicas, deleted, failed_copies, completes_full_report: true };
+    let report = BlockReport {
+        node: "n".into(),
+        session,
+        number: 0,
+        replicas,
+        deleted,
+        failed_copies,
+        completes_full_report: true,
+    };
     namenode.call("", None, &report).await.unwrap();
 
     let (mut random, methods, mut answered) = (StdRng::seed_from_u64(1), METHODS.split(' ').collect::<Vec<_>>(), 0);

@@ -13,7 +13,7 @@ use std::{
 use axum::{Router, extract::State as Extract, routing::get};
 use committer::Durable;
 use minidfs_protocol::{
-    Context, ErrorKind, Result, Settings, bail,
+    Context, Result, Settings, bail,
     call::{CallContext, CallId, CallRouter, Needs},
     credentials::Secret,
     error, limits,
@@ -26,7 +26,7 @@ use users::Users;
 
 use crate::{
     Config, Namesystem, Now, Operation,
-    operations::{Door, Effect, offer_all},
+    operations::{Door, Effect, Hold, offer_all},
     store::{self, Store, backup},
 };
 
@@ -179,18 +179,18 @@ impl NameNode {
             let reported = self.0.reports.notified();
             let (reply, transaction) =
                 self.act(signal, |system, now| (system.execute(call, &user, id, now), system.pending_transaction()))?;
-            match (&reply, O::EFFECT) {
-                (Err(error), _) if error.kind == ErrorKind::Unavailable => {
+            match O::EFFECT.hold(&reply) {
+                Hold::ForReports => {
                     // By then the DataNodes have either spoken or been given up.
                     let deadline = *deadline.get_or_insert_with(|| deadline_in(self.0.dead_after + 2 * TICK));
                     if timeout_at(deadline, reported).await.is_ok() {
                         continue;
                     }
                 }
-                (Err(_), _) | (_, Effect::Reads) => {}
-                (_, Effect::Reports) => self.0.reports.notify_waiters(),
-                (_, Effect::Joins) => drop(self.until_durable_or_failed(transaction).await?),
-                (_, Effect::Changes | Effect::ChangesOnce) => self.make_durable(transaction).await?,
+                Hold::No => {}
+                Hold::ToWakeOthers => self.0.reports.notify_waiters(),
+                Hold::ForWorkingDisk => drop(self.until_durable_or_failed(transaction).await?),
+                Hold::ForDisk => self.make_durable(transaction).await?,
             }
             return reply;
         }

@@ -56,7 +56,7 @@ fn a_replica_that_lost_bytes_in_a_crash_does_not_shorten_the_file() {
 }
 
 #[test]
-fn the_answers_to_a_stalled_recovery_are_ignored() {
+fn hdfs_7065_the_answers_to_a_stalled_recovery_are_ignored() {
     let mut sim = Sim::with_datanodes(3);
     abandoned_file(&mut sim);
     sim.call(RecoverLease { path: path("/a") });
@@ -109,4 +109,21 @@ fn a_truncation_is_finished_after_a_crash() {
     sim.advance(Duration::from_secs(2));
     assert_closed_with(&mut sim, 3);
     assert_eq!(sim.replica_count(), 3);
+}
+
+#[test]
+fn a_recovery_that_ends_by_timing_out_still_counts_its_bytes() {
+    let mut sim = Sim::with_datanodes(3);
+    abandoned_file(&mut sim);
+    sim.call(RecoverLease { path: path("/a") });
+    for is_last_step in [false, true] {
+        for node in ["n0", "n1", "n2"].map(NodeId::from) {
+            let command = sim.commands(&node).remove(0);
+            if !(is_last_step && node == "n2".into()) {
+                sim.obey(&node, command);
+            }
+        }
+    }
+    sim.advance(DEAD_AFTER);
+    assert_closed_with(&mut sim, 4);
 }

@@ -149,3 +149,49 @@ fn a_replica_with_an_absurd_stamp_does_not_use_up_the_stamps() {
     sim.write("/b", 5);
     assert!(sim.first_block("/b").stamp.0 < 2000);
 }
+
+#[test]
+fn hdfs_16922_reports_that_come_out_of_order_leave_the_newest_standing() {
+    let mut sim = Sim::with_datanodes(3);
+    sim.write("/a", 5);
+    let old = sim.first_block("/a");
+    sim.truncate("/a", 3);
+    sim.settle();
+    let (new, node) = (sim.first_block("/a"), NodeId::from("n0"));
+    for (number, replica) in [(4, Some(new)), (2, None), (3, Some(old)), (1, Some(old))] {
+        sim.call(BlockReport {
+            node: node.clone(),
+            session: sim.nodes[&node].session,
+            number,
+            replicas: replica.map(|block| (block, ReplicaState::Finalized)).into_iter().collect(),
+            deleted: replica.is_none().then_some(old.id).into_iter().collect(),
+            failed_copies: Vec::new(),
+            completes_full_report: false,
+        });
+        assert_eq!(sim.locate("/a").unwrap().blocks[0].locations.len(), 3);
+    }
+    assert_eq!(sim.commands(&node), []);
+}
+
+#[test]
+fn a_node_whose_replica_was_corrupt_may_be_given_a_newer_one() {
+    let mut sim = Sim::with_datanodes(4);
+    sim.write("/a", 5);
+    let old = sim.first_block("/a");
+    let node = sim.holders(old)[0].clone();
+    sim.call(ReportBadBlock { block: old, node: node.clone() });
+    // The order to replace it is lost.
+    sim.holders(old).iter().for_each(|holder| drop(sim.commands(holder)));
+    let id = sim.call(Append { path: path("/a"), client: CLIENT.to_owned(), new_block: false }).status.id;
+    let new = sim.call(NewStamp { client: CLIENT.to_owned(), block: old }).block;
+    sim.call(UpdatePipeline { client: CLIENT.to_owned(), old, new, nodes: vec![node.clone()] });
+    let last = Block { length: 8, ..new };
+    sim.put_replica(&node, last, ReplicaState::Finalized);
+    sim.call(Complete {
+        file: OpenFile { path: path("/a"), id: Some(id), client: CLIENT.to_owned() },
+        last: Some(last),
+    });
+    assert!(!sim.locate("/a").unwrap().blocks[0].corrupt);
+    sim.advance(DEAD_AFTER);
+    assert_eq!(sim.holders(last).len(), 3);
+}

@@ -25,7 +25,7 @@ pub fn kind<T: Debug>(outcome: Result<T>) -> ErrorKind {
 pub struct FakeNode {
     pub replicas: BTreeMap<BlockId, (Block, ReplicaState)>,
     pub running: bool,
-    session: u64,
+    pub session: u64,
     cluster_id: Option<String>,
     transaction: u64,
 }
@@ -114,7 +114,15 @@ impl Sim {
 
     pub fn report(&mut self, id: &NodeId, replicas: Vec<(Block, ReplicaState)>, deleted: Vec<BlockId>) {
         let (node, session) = (id.clone(), self.nodes[id].session);
-        self.call(BlockReport { node, session, replicas, deleted, failed_copies: vec![], completes_full_report: true });
+        self.call(BlockReport {
+            node,
+            session,
+            number: 0,
+            replicas,
+            deleted,
+            failed_copies: vec![],
+            completes_full_report: true,
+        });
     }
 
     pub fn put_replica(&mut self, id: &NodeId, block: Block, state: ReplicaState) {

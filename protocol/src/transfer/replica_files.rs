@@ -80,6 +80,10 @@ impl CrcHeader {
     pub fn read(crc_file: &(impl FileExt + ?Sized)) -> Result<Self> {
         let mut bytes = [0; Self::BYTES as usize];
         read_exactly(crc_file, &mut bytes, 0)?;
+        Self::decode(&bytes)
+    }
+
+    pub fn decode(bytes: &[u8; Self::BYTES as usize]) -> Result<Self> {
         let (fields, crc) = bytes.split_at(bytes.len() - CRC_BYTES);
         let Some(mut fields) = fields.strip_prefix(MAGIC).filter(|_| crc == crc32fast::hash(fields).to_be_bytes())
         else {

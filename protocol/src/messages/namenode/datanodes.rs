@@ -89,6 +89,8 @@ messages! {
     pub struct BlockReport {
         pub node: NodeId,
         pub session: u64,
+        /// Counts the reports of a session from 0. One that a later one has overtaken is ignored.
+        pub number: u64,
         pub replicas: Vec<(Block, ReplicaState)>,
         /// Removed on command, or found to be gone.
         pub deleted: Vec<BlockId>,

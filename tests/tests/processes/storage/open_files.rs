@@ -93,7 +93,7 @@ fn a_replica_that_missed_an_append_is_never_served() {
 }
 
 #[test]
-fn reading_and_scanning_during_appends_condemns_no_replica() {
+fn hdfs_11160_reading_and_scanning_during_appends_condemns_no_replica() {
     let storage = Storage::start(&["--workers", "3", "-D", "dfs.datanode.scan.period.hours=0.000001"]);
     let bytes = noise(4, 37 * 40);
     storage.write("/f", 4096, b"");
