@@ -33,7 +33,9 @@ pub fn print_table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) {
     let widths: [usize; COLUMNS] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
     for row in rows {
-        let line: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        // Formatting to a width panics past 65,535, and a cell may be any text.
+        let padded = |(cell, width): (&String, usize)| cell.clone() + &" ".repeat(width + 2 - cell.chars().count());
+        let line: String = row.iter().zip(widths).map(padded).collect();
         say!("{}", line.trim_end());
     }
 }

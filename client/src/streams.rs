@@ -107,13 +107,6 @@ impl Reader {
         Ok(())
     }
 
-    /// Says where reading will probably stop, so that little is fetched beyond it. Reading may still go on.
-    pub fn expect_end(&mut self, offset: u64) {
-        if let Source::Cluster(reader) = &mut self.0 {
-            reader.plan_stop(offset);
-        }
-    }
-
     /// The next bytes, or `None` at the end of the file.
     pub async fn read_chunk(&mut self) -> Result<Option<Bytes>> {
         match &mut self.0 {

@@ -125,10 +125,14 @@ limits! {
         SPLITS: Count = 1_000_000, "the number of splits in a job", "ask for larger splits or combine files";
         /// The sort buffer keeps a record's partition in two bytes.
         REDUCES: Count = 65_535, "the number of reduces in a job";
+        /// The rest is cut off.
+        JOB_NAME: Bytes = 1 << 10, "the length of a job's name";
         /// Every task gets a copy.
         JOB_SETTINGS: Bytes = 64 << 20, "the size of a job's settings", "ship the data with -files";
         /// The task fails. `mapreduce.input.linerecordreader.line.maxlength` skips long lines instead.
         LINE: Bytes = 1 << 30, "the length of a line of input";
+        /// As in Hadoop. The task fails.
+        SEQUENCE_RECORD: Bytes = 2 << 30, "the size of a SequenceFile's record or block", "is the file damaged?";
         /// The task fails.
         SCRIPT_RECORD: Bytes = 1100 << 20, "the length of a record that a script prints", "does it end its lines?";
         /// The task fails. The buffer's index holds offsets of 32 bits.

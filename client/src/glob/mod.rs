@@ -5,6 +5,8 @@
 
 mod pattern;
 
+use std::collections::{BTreeMap, btree_map::Entry};
+
 use minidfs_protocol::{ErrorKind, Result};
 pub use pattern::{NamePattern, expand_braces, has_wildcard};
 
@@ -22,10 +24,10 @@ impl Session {
     }
 
     async fn glob_in(&self, pattern: &str, local_by_default: bool) -> Result<Vec<Status>> {
-        let mut found = Vec::new();
+        let (mut found, mut listings) = (Vec::new(), Listings::new());
         for alternative in expand_braces(pattern)? {
             let (start, rest) = self.starting_point(&alternative, local_by_default)?;
-            found.extend(follow(start, rest).await?);
+            found.extend(follow(start, rest, &mut listings).await?);
         }
         found.sort_by(|a, b| a.path.cmp(&b.path));
         found.dedup_by(|a, b| a.path == b.path);
@@ -33,7 +35,10 @@ impl Session {
     }
 }
 
-async fn follow(start: FsPath, pattern: &str) -> Result<Vec<Status>> {
+/// Each folder's children in name order. The alternatives of `/logs/{01,02,03}-*` share one listing.
+type Listings = BTreeMap<String, Vec<Status>>;
+
+async fn follow(start: FsPath, pattern: &str, listings: &mut Listings) -> Result<Vec<Status>> {
     let mut paths = vec![start];
     let mut names = pattern.split('/').filter(|name| !name.is_empty()).peekable();
     while let Some(name) = names.next() {
@@ -44,11 +49,16 @@ async fn follow(start: FsPath, pattern: &str) -> Result<Vec<Status>> {
             paths.dedup();
             continue;
         }
-        let mut matches = Vec::new();
+        let (mut matches, prefix) = (Vec::new(), name.prefix());
         for folder in &paths {
+            let children = match listings.entry(folder.uri()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(place) => place.insert(or_nothing(folder.list().await)?),
+            };
+            let first = children.partition_point(|child| child.path.name() < prefix.as_str());
+            let near = children[first..].iter().take_while(|child| child.path.name().starts_with(&prefix));
             // Listing a file gives the file itself, which is no child.
-            let children = or_nothing(folder.list().await)?.into_iter().filter(|child| child.path != *folder);
-            matches.extend(children.filter(|child| name.matches(child.path.name())));
+            matches.extend(near.filter(|child| child.path != *folder && name.matches(child.path.name())).cloned());
         }
         if names.peek().is_none() {
             return Ok(matches);
@@ -87,6 +97,7 @@ mod tests {
             (r"a/\[1].log", "a/[1].log"),
             ("*/../c", "c"),
             (&("*/../".repeat(60) + "c"), "c"),
+            ("{c,a,b2}*", "a c"),
             ("c/*", ""),
             ("missing", ""),
         ] {

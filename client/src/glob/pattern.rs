@@ -77,6 +77,12 @@ enum Token {
     },
 }
 
+impl Token {
+    fn plain(&self) -> Option<char> {
+        if let Self::Char(c) = self { Some(*c) } else { None }
+    }
+}
+
 impl NamePattern {
     pub fn new(pattern: &str) -> Result<Self> {
         let alternatives = expand_braces(pattern)?.iter().map(|text| tokens(text)).collect::<Result<_>>()?;
@@ -86,7 +92,13 @@ impl NamePattern {
     /// The only name that matches, if the pattern has no wildcard.
     pub fn literal(&self) -> Option<String> {
         let [tokens] = self.alternatives.as_slice() else { return None };
-        tokens.iter().map(|token| if let Token::Char(c) = token { Some(*c) } else { None }).collect()
+        tokens.iter().map(Token::plain).collect()
+    }
+
+    /// What every name that matches starts with.
+    pub(super) fn prefix(&self) -> String {
+        let [tokens] = self.alternatives.as_slice() else { return String::new() };
+        tokens.iter().map_while(Token::plain).collect()
     }
 
     pub fn matches(&self, name: &str) -> bool {

@@ -58,6 +58,8 @@ pub struct OldVersion {
 pub struct History {
     pub epoch: Epoch,
     pub snapshots: BTreeMap<Epoch, Snapshot>,
+    /// The same snapshots by folder and name.
+    snapshot_names: BTreeMap<InodeId, BTreeMap<String, Epoch>>,
     /// By inode, and by the first epoch in which the version was true.
     pub versions: BTreeMap<(InodeId, Epoch), OldVersion>,
     /// The same versions by parent and name.
@@ -75,12 +77,29 @@ impl History {
     }
 
     pub fn set_snapshot(&mut self, epoch: Epoch, snapshot: Snapshot) {
-        self.snapshots.insert(epoch, snapshot);
+        self.insert_snapshot(epoch, snapshot);
         self.changed_snapshots.insert(epoch);
     }
 
+    /// Without marking it as changed, as when it is loaded.
+    pub fn insert_snapshot(&mut self, epoch: Epoch, snapshot: Snapshot) {
+        self.remove_snapshot(epoch);
+        self.snapshot_names.entry(snapshot.root).or_default().insert(snapshot.name.clone(), epoch);
+        self.snapshots.insert(epoch, snapshot);
+    }
+
+    fn remove_snapshot(&mut self, epoch: Epoch) {
+        if let Some(Snapshot { root, name, .. }) = self.snapshots.remove(&epoch)
+            && let Some(names) = self.snapshot_names.get_mut(&root)
+            && names.remove(&name).is_some()
+            && names.is_empty()
+        {
+            self.snapshot_names.remove(&root);
+        }
+    }
+
     pub fn delete_snapshot(&mut self, epoch: Epoch) {
-        self.snapshots.remove(&epoch);
+        self.remove_snapshot(epoch);
         self.changed_snapshots.insert(epoch);
         self.start_sweep();
     }
@@ -90,7 +109,11 @@ impl History {
     }
 
     pub fn snapshot_named(&self, root: InodeId, name: &str) -> Option<Epoch> {
-        self.snapshots_of(root).find(|(_, snapshot)| snapshot.name == name).map(|(at, _)| at)
+        self.snapshot_names.get(&root)?.get(name).copied()
+    }
+
+    pub fn snapshot_count(&self, root: InodeId) -> usize {
+        self.snapshot_names.get(&root).map_or(0, BTreeMap::len)
     }
 
     pub fn insert(&mut self, id: InodeId, old: OldVersion) {

@@ -16,7 +16,7 @@ impl Namesystem {
     }
 
     fn snapshot_count(&self, folder: InodeId) -> u32 {
-        self.namespace.history.snapshots_of(folder).count() as u32
+        self.namespace.history.snapshot_count(folder) as u32
     }
 
     /// Snapshots are found through their folder, so it must stay where it is.

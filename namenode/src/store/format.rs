@@ -232,7 +232,7 @@ impl Namesystem {
                 self.namespace.history.insert(InodeId(id), OldVersion { inode, until, child_count });
             }
             (REPLIES, &[transaction]) => self.retries.load(transaction, decode(value)?),
-            (SNAPSHOT, &[epoch]) => drop(self.namespace.history.snapshots.insert(epoch as Epoch, decode(value)?)),
+            (SNAPSHOT, &[epoch]) => self.namespace.history.insert_snapshot(epoch as Epoch, decode(value)?),
             _ => bail!(Corrupt, "the metadata has a record of the unknown kind {kind}"),
         }
         Ok(())

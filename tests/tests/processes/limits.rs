@@ -154,6 +154,11 @@ fn jobs() {
     capped.is_over(limits::TASK_COUNTERS, &streaming(&["-mapper", &counting("seq 10001")]));
     capped.is_over(limits::COUNTER_NAME, &streaming(&["-mapper", &counting("printf \"%05000d\\n\" 0")]));
 
+    capped.ok(&["jar", "examples", "wordcount", &format!("-Dmapred.job.name={}", "n".repeat(70_000)), "/in", "/named"]);
+    assert!(capped.ok(&["job", "list"]).contains(&format!(" {}\n", "n".repeat(1024))));
+    capped.cluster.put("/damaged", b"SEQ\x06\x8b\x01\0\0\0\0");
+    capped.is_over(limits::SEQUENCE_RECORD, &["-text", "/damaged"]);
+
     // Its header alone says how large an entry is.
     let mut header = tar::Header::new_gnu();
     header.set_path("huge").unwrap();

@@ -12,7 +12,7 @@ use std::io::{self, BufRead, Read, Write};
 
 use bytes::Bytes;
 pub use encoder::Encoder;
-use minidfs_protocol::{Error, Result, error};
+use minidfs_protocol::{limits, Error, Result, error};
 use serde::{Deserialize, Serialize};
 
 use crate::chunks::{Chunks, Cursor, cut_short};
@@ -89,7 +89,8 @@ impl Codec {
 
     /// Appends to `out` what the complete stream `input` holds.
     pub fn decompress(self, input: &[u8], out: &mut Vec<u8>) -> Result<()> {
-        self.decoder(input)?.read_to_end(out).map(drop).map_err(|error| self.explain(error))
+        let mut decoder = self.decoder(input)?.take(limits::SEQUENCE_RECORD.most + 1);
+        limits::SEQUENCE_RECORD.check(decoder.read_to_end(out).map_err(|error| self.explain(error))?)
     }
 
     /// Decompresses a whole file, which may be several streams end to end.

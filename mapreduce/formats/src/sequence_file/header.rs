@@ -1,6 +1,6 @@
 //! The header: the types of the records, how they are compressed, and the sync marker.
 
-use minidfs_protocol::{Result, bail};
+use minidfs_protocol::{limits, Result, bail};
 
 use super::encoding::{Class, damaged, encode, vint_of, vint_tail_length};
 use crate::{Codec, Writable, WritableKind, chunks::Cursor};
@@ -62,7 +62,8 @@ pub(super) fn write(key: WritableKind, value: WritableKind, compression: Compres
 
 pub(super) fn read_length(cursor: &mut Cursor) -> Result<usize> {
     let [first] = cursor.take_array()?;
-    vint_of(first, cursor.take_exactly(vint_tail_length(first))?).try_into().map_err(|_| damaged())
+    let length = vint_of(first, cursor.take_exactly(vint_tail_length(first))?).try_into().map_err(|_| damaged())?;
+    limits::SEQUENCE_RECORD.check(length).map(|()| length)
 }
 
 fn read_text(cursor: &mut Cursor) -> Result<String> {

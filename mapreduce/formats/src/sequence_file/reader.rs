@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use minidfs_protocol::Result;
+use minidfs_protocol::{limits, Result};
 
 use super::{
     Header, SYNC_ESCAPE,
@@ -106,6 +106,7 @@ impl Reader {
     }
 
     fn read_record(&mut self, length: usize) -> Result<()> {
+        limits::SEQUENCE_RECORD.check(length)?;
         self.key_length = u32::from_be_bytes(self.cursor.take_array()?) as usize;
         let value = self.cursor.take_exactly(length)?.get(self.key_length..).ok_or_else(damaged)?;
         if let Some(codec) = self.header.codec {

@@ -71,7 +71,9 @@ async fn require_workers(tracker: &JobTracker) -> Result<()> {
     }
 }
 
-async fn submit_job(tracker: JobTracker, context: CallContext, SubmitJob { spec, splits }: SubmitJob) -> Result<JobId> {
+async fn submit_job(tracker: JobTracker, context: CallContext, job: SubmitJob) -> Result<JobId> {
+    let SubmitJob { mut spec, splits } = job;
+    spec.name = limits::JOB_NAME.cut(&spec.name).to_owned();
     limits::SPLITS.check(splits.len())?;
     limits::REDUCES.check(spec.reduces)?;
     limits::JOB_SETTINGS.check(spec.settings.iter().map(|(name, text)| name.len() + text.len()).sum::<usize>())?;
