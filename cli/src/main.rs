@@ -12,6 +12,7 @@ mod options;
 mod output;
 mod shell;
 mod signals;
+mod times;
 mod tutorial;
 mod webhdfs;
 

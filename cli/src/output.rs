@@ -7,6 +7,8 @@ use std::{
     process,
 };
 
+use crate::inside::words::{padded, width};
+
 /// What a shell reports for a program that `SIGPIPE` ended.
 const BROKEN_PIPE_EXIT: i32 = 141;
 
@@ -31,11 +33,9 @@ pub(crate) use say;
 /// Prints rows under each other, with each column as wide as its widest cell.
 pub fn print_table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) {
     let widths: [usize; COLUMNS] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+        std::array::from_fn(|column| rows.iter().map(|row| width(&row[column])).max().unwrap_or(0));
     for row in rows {
-        // Formatting to a width panics past 65,535, and a cell may be any text.
-        let padded = |(cell, width): (&String, usize)| cell.clone() + &" ".repeat(width + 2 - cell.chars().count());
-        let line: String = row.iter().zip(widths).map(padded).collect();
+        let line: String = row.iter().zip(widths).map(|(cell, width)| padded(cell, width + 2)).collect();
         say!("{}", line.trim_end());
     }
 }

@@ -17,6 +17,7 @@ pub mod rpc;
 pub mod settings;
 pub mod simulated;
 pub mod transfer;
+pub mod units;
 
 pub use error::{Context, Error, ErrorKind, Result};
 pub use path::DfsPath;

@@ -5,7 +5,7 @@
 
 use std::{fmt, time::Duration};
 
-use crate::{Error, Result, error};
+use crate::{Error, Result, error, units::grouped};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limit {
@@ -65,12 +65,8 @@ impl fmt::Display for Limit {
                 (self.most >> (10 * power), [" bytes", " KiB", " MiB", " GiB", " TiB", " PiB"][power as usize])
             }
         };
-        write!(f, "{}{unit}", with_commas(number))
+        write!(f, "{}{unit}", grouped(number))
     }
-}
-
-pub fn with_commas(number: u64) -> String {
-    if number < 1000 { number.to_string() } else { format!("{},{:03}", with_commas(number / 1000), number % 1000) }
 }
 
 /// How many files and sockets the system lets this process have open.

@@ -5,6 +5,7 @@ use std::{env, fmt::Write, fs};
 use minidfs_protocol::{
     limits,
     settings::{CATALOGUES, namenode},
+    units::grouped,
 };
 
 const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs");
@@ -55,7 +56,7 @@ fn the_manual_lists_each_limit() {
     }
     page += "| **Set by the cluster's owner** | | |\n";
     for entry in [namenode::MAX_REPLICATION.entry, namenode::MAX_BLOCKS_PER_FILE.entry] {
-        let most = limits::with_commas(entry.default.parse().unwrap());
+        let most = grouped(entry.default.parse().unwrap());
         writeln!(page, "| `{}` | {most} | {} |", entry.name, entry.doc.trim()).unwrap();
     }
     expect_page("limits.md", &format!("{page}\n{}", rest.split_once("\n\n").unwrap().1));

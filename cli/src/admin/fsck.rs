@@ -11,6 +11,7 @@ use minidfs_protocol::{
         BlockHealth, ClusterReport, Delete, FileStatus, FindBlock, GetClusterReport, GetServerDefaults, InspectedEntry,
         ServerDefaults,
     },
+    units::percent,
 };
 
 use crate::{
@@ -18,8 +19,8 @@ use crate::{
     shell::{
         Outcome, Shell,
         args::{Args, number},
-        sizes::{long_time, now_ms, percent},
     },
+    times::{long_time, now_ms},
 };
 
 pub async fn fsck(shell: &Shell, args: Args) -> Outcome {

@@ -8,16 +8,13 @@ use minidfs_protocol::{
     error,
     messages::namenode::{ClusterReport, DataNodeStatus, Decommission, GetClusterReport, ServiceState},
     settings::cluster,
+    units::{described, percent},
 };
 
 use crate::{
     output::say,
-    shell::{
-        Outcome, Shell,
-        args::Args,
-        sizes::{described, long_time, percent},
-        wait_until,
-    },
+    shell::{Outcome, Shell, args::Args, wait_until},
+    times::long_time,
 };
 
 fn bytes(count: u64) -> String {

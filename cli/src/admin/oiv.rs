@@ -22,7 +22,10 @@ use minidfs_protocol::{
     settings::storage,
 };
 
-use crate::shell::{list::permissions, sizes, wait_until};
+use crate::{
+    shell::{list::permissions, wait_until},
+    times,
+};
 
 /// Print the namespace, from a backup or from the running cluster
 #[derive(Parser)]
@@ -106,7 +109,7 @@ async fn dump(args: &Args, fetch: impl AsyncFn(&Inspect) -> Result<Inspection>) 
         Processor::Json => (String::new(), ""),
     };
     out.write_all(head.as_bytes())?;
-    let zone = sizes::local_zone();
+    let zone = times::local_zone();
     let write_page = |page: Vec<InspectedEntry>| {
         page.iter().try_for_each(|entry| match args.processor {
             Processor::Delimited => Ok(writeln!(out, "{}", delimited(entry, &args.delimiter, &zone))?),
@@ -121,7 +124,7 @@ async fn dump(args: &Args, fetch: impl AsyncFn(&Inspect) -> Result<Inspection>) 
 
 fn delimited(entry: &InspectedEntry, delimiter: &str, zone: &TimeZone) -> String {
     let status = &entry.status;
-    let time = |milliseconds| sizes::time(milliseconds, zone, "%Y-%m-%d %H:%M");
+    let time = |milliseconds| times::time(milliseconds, zone, "%Y-%m-%d %H:%M");
     let quota = |quota: Option<u64>| {
         quota.map_or(if status.is_folder { "-1" } else { "0" }.to_owned(), |quota| quota.to_string())
     };

@@ -5,6 +5,7 @@ use std::{ffi::OsString, process::ExitCode, time::Instant};
 use minidfs_protocol::{
     Result, Settings, error,
     messages::namenode::{Balance, Difference, FileStatus, GetSnapshotDiff, ListSnapshots, ListSnapshottable},
+    units::described,
 };
 
 use super::fsck;
@@ -15,9 +16,9 @@ use crate::{
         args::Args,
         list::permissions,
         misused,
-        sizes::{self, described},
         table::{Command, commands},
     },
+    times,
 };
 
 pub const TOOLS: &[Command] = commands! {
@@ -61,7 +62,7 @@ async fn balancer(shell: &Shell, args: Args) -> Outcome {
     for iteration in 0.. {
         let round = shell.call(&Balance { threshold_percent }).await?;
         let [moved, left, moving] = [moved_bytes, round.bytes_left_to_move, round.bytes_being_moved].map(described);
-        let now = sizes::time(sizes::now_ms(), &sizes::local_zone(), "%b %-d, %Y %-I:%M:%S %p");
+        let now = times::time(times::now_ms(), &times::local_zone(), "%b %-d, %Y %-I:%M:%S %p");
         say!("{now:24} {iteration:10}  {moved:>19}  {left:>18}  {moving:>17}");
         if round.balanced {
             break;
@@ -116,6 +117,6 @@ async fn list_snapshots(shell: &Shell, args: Args) -> Outcome {
 }
 
 fn facts(folder: &FileStatus) -> String {
-    let time = sizes::time(folder.modified_ms, &sizes::local_zone(), "%Y-%m-%d %H:%M");
+    let time = times::time(folder.modified_ms, &times::local_zone(), "%Y-%m-%d %H:%M");
     format!("{} 0 {} {} 0 {time}", permissions(true, folder.mode), folder.owner, folder.group)
 }

@@ -10,14 +10,12 @@ use minidfs_protocol::{
         namenode::{ClusterReport, GetClusterReport, ServiceState},
         trackers::ListTrackers,
     },
+    units,
 };
 use serde::Serialize;
 
 use super::{local, plan::Plan};
-use crate::{
-    output::{print_table, say},
-    shell::sizes,
-};
+use crate::output::{print_table, say};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -157,7 +155,7 @@ fn describe(cluster: &Cluster) {
             slots(|slots| slots.map),
             slots(|slots| slots.reduce),
             worker.replicas.to_string(),
-            sizes::described(worker.used_bytes),
+            units::described(worker.used_bytes),
         ]
     });
     say!("");

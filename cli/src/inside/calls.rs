@@ -1,22 +1,15 @@
-//! The calls that the master answers for the dashboard's sake: the two pictures, and the switches of local workers.
+//! The calls that the master answers for the dashboard's sake: the picture of a file's splits, and a job's replay.
 
-use std::net::IpAddr;
-
-use axum::{
-    Json, Router,
-    extract::{ConnectInfo, State},
-    routing::{get, post},
-};
+use axum::{Router, extract::State, routing::get};
 use minidfs_client::{
     Session,
-    home::{Endpoint, HOME_VARIABLE, Home},
+    home::{Endpoint, Home},
 };
 use minidfs_formats::{Files, input::InputFile};
 use minidfs_protocol::{
-    DfsPath, Result, Settings, bail,
+    DfsPath, Result, Settings,
     call::{CallContext, CallRouter, Caller},
     calls, error,
-    gate::Peer,
     messages::jobs::JobId,
     settings::{cluster, formats},
 };
@@ -51,12 +44,6 @@ calls! {
     GetReplay => Replay, needs Files;
 }
 
-#[derive(Deserialize)]
-struct SwitchWorker {
-    name: String,
-    on: bool,
-}
-
 #[derive(Clone)]
 struct Master {
     home: Home,
@@ -73,11 +60,10 @@ pub fn router(home: &Home, endpoint: &Endpoint) -> Result<Router> {
         .answer(|master: Master, _, call: GetReplay| async move {
             Replay::of_job(&master.caller, call.job, call.language).await
         })
-        .route("/api/v1/ListLocalWorkers", post(list_local_workers))
-        .route("/api/v1/SwitchWorker", post(switch_worker))
         .route("/metrics", get(async |State(master): State<Master>| super::metrics::page(&master.caller).await));
     Ok(routes
         .with_state(Master { home: home.clone(), hdfs: endpoint.hdfs.clone(), caller })
+        .merge(super::switches::router(home))
         .merge(minidfs_dashboard::router()))
 }
 
@@ -102,35 +88,4 @@ async fn describe_splits(master: Master, _: CallContext, call: DescribeSplits) -
         layout.ok_or_else(|| error!(InvalidArgument, "{path} has no split {}", call.first))
     };
     tokio::task::spawn_blocking(describe).await.map_err(|cause| error!(Io, "{cause}"))?
-}
-
-/// The workers that `minidfs start` made here. A browser has no secret, so only one on this machine may switch them.
-fn local_workers(home: &Home, client: IpAddr) -> Vec<String> {
-    if !client.to_canonical().is_loopback() || !home.plan_file().exists() {
-        return Vec::new();
-    }
-    let folders = std::fs::read_dir(home.workers_dir()).into_iter().flatten().flatten();
-    folders.filter(|entry| entry.path().is_dir()).filter_map(|entry| entry.file_name().into_string().ok()).collect()
-}
-
-async fn list_local_workers(State(master): State<Master>, ConnectInfo(peer): ConnectInfo<Peer>) -> Json<Vec<String>> {
-    Json(local_workers(&master.home, peer.client.ip()))
-}
-
-/// Runs `minidfs node kill` or `minidfs node start`.
-async fn switch_worker(
-    State(master): State<Master>,
-    ConnectInfo(peer): ConnectInfo<Peer>,
-    Json(SwitchWorker { name, on }): Json<SwitchWorker>,
-) -> Result<Json<()>> {
-    if !local_workers(&master.home, peer.client.ip()).contains(&name) {
-        bail!(NotFound, "{name} is not a worker that `minidfs start` made on your machine");
-    }
-    let mut command = tokio::process::Command::new(crate::own_program()?);
-    command.args(["node", if on { "start" } else { "kill" }, "--", &name]).env(HOME_VARIABLE, master.home.dir());
-    let output = command.stdin(std::process::Stdio::null()).output().await?;
-    if !output.status.success() {
-        bail!(Io, "{}", String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("minidfs: "));
-    }
-    Ok(Json(()))
 }

@@ -5,5 +5,6 @@ pub mod combiner;
 pub mod lessons;
 mod metrics;
 pub mod splits;
+mod switches;
 pub mod trace;
-mod words;
+pub mod words;

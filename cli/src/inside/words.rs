@@ -2,6 +2,7 @@
 
 use std::env;
 
+pub use minidfs_protocol::units::grouped;
 use serde::{Deserialize, Serialize};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -38,10 +39,6 @@ impl Language {
 /// `1 block`, `1,024 blocks`.
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
-}
-
-pub fn grouped(number: u64) -> String {
-    indicatif::HumanCount(number).to_string()
 }
 
 /// Exact while the number is short enough to read.

@@ -2,13 +2,15 @@
 
 use std::{collections::BTreeMap, fmt::Debug};
 
-use jiff::{Timestamp, tz::TimeZone};
 use minidfs_protocol::messages::{
     jobs::TaskKind,
     trackers::{AttemptLogs, AttemptReport, JobReport, JobSummary},
 };
 
-use crate::output::{print_table, say};
+use crate::{
+    output::{print_table, say},
+    times,
+};
 
 pub fn list(jobs: &[JobSummary]) {
     say!("Total jobs:{}", jobs.len());
@@ -97,8 +99,7 @@ fn one_line(text: &str) -> String {
 }
 
 fn local_time(micros: u64) -> String {
-    let time = Timestamp::from_microsecond(micros as i64).unwrap_or_default();
-    TimeZone::system().to_datetime(time).strftime("%F %T").to_string()
+    times::time(micros / 1000, &times::local_zone(), "%F %T")
 }
 
 fn took(start_micros: u64, end_micros: Option<u64>) -> String {

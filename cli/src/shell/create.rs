@@ -13,8 +13,9 @@ use super::{
     Outcome, Shell,
     args::Args,
     items::{FILE_EXISTS, IS_A_DIRECTORY, Item, NO_SUCH_FILE, NOT_A_DIRECTORY, Side, path_error},
-    misused, sizes,
+    misused,
 };
+use crate::times;
 
 pub async fn mkdir(shell: &Shell, args: Args) -> Outcome {
     for item in shell.expand(&args.operands, Side::Cluster).await {
@@ -58,7 +59,7 @@ pub async fn touch(shell: &Shell, args: Args) -> Outcome {
         Some((text, None)) => {
             misused!("Unable to parse the specified timestamp {text}. The expected format is yyyyMMdd:HHmmss")
         }
-        None => sizes::now_ms(),
+        None => times::now_ms(),
     };
     let modified = (args.has("m") || !args.has("a")).then_some(time);
     let accessed = (args.has("a") || !args.has("m")).then_some(time);
@@ -71,7 +72,7 @@ pub async fn touch(shell: &Shell, args: Args) -> Outcome {
 }
 
 fn local_time(text: &str) -> Option<u64> {
-    let time = DateTime::strptime("%Y%m%d:%H%M%S", text).ok()?.to_zoned_datetime(sizes::local_zone()).ok()?;
+    let time = DateTime::strptime("%Y%m%d:%H%M%S", text).ok()?.to_zoned_datetime(times::local_zone()).ok()?;
     time.timestamp().as_millisecond().try_into().ok()
 }
 

@@ -7,6 +7,7 @@ use minidfs_client::Status;
 use minidfs_protocol::{
     ErrorKind, Result,
     messages::namenode::{CheckAccess, READ, WRITE, mode_symbol},
+    units,
 };
 use nix::unistd::AccessFlags;
 
@@ -14,9 +15,12 @@ use super::{
     Outcome, Shell,
     args::Args,
     items::{Entry, Side},
-    misused, sizes,
+    misused,
 };
-use crate::output::{print, say};
+use crate::{
+    output::{print, say},
+    times,
+};
 
 pub async fn ls(shell: &Shell, args: Args) -> Outcome {
     list(shell, &args, args.has("R") && !args.has("d")).await
@@ -27,7 +31,7 @@ pub async fn lsr(shell: &Shell, args: Args) -> Outcome {
 }
 
 async fn list(shell: &Shell, args: &Args, recursive: bool) -> Outcome {
-    let mut lister = Lister { args, zone: sizes::local_zone(), widths: [3, 0, 0, 10], lines: String::new() };
+    let mut lister = Lister { args, zone: times::local_zone(), widths: [3, 0, 0, 10], lines: String::new() };
     for item in shell.expand(&args.paths_or_here(), Side::Cluster).await {
         let Some(entry) = shell.check(item.existing()) else { continue };
         let is_opened = entry.status.is_folder && !args.has("d");
@@ -97,8 +101,8 @@ impl Lister<'_> {
                 status.owner,
                 status.group,
                 if self.args.has("e") { "Replicated " } else { "" },
-                sizes::size(status.length, self.args.has("h")),
-                sizes::time(self.time(status), &self.zone, "%Y-%m-%d %H:%M"),
+                units::size(status.length, self.args.has("h")),
+                times::time(self.time(status), &self.zone, "%Y-%m-%d %H:%M"),
             );
         }
         if self.args.has("q") {
@@ -133,7 +137,7 @@ pub async fn stat(shell: &Shell, args: Args) -> Outcome {
 }
 
 fn fill_in(format: &str, status: &Status) -> String {
-    let utc = |milliseconds| sizes::time(milliseconds, &TimeZone::UTC, "%Y-%m-%d %H:%M:%S");
+    let utc = |milliseconds| times::time(milliseconds, &TimeZone::UTC, "%Y-%m-%d %H:%M:%S");
     let mut line = String::new();
     let mut chars = format.chars();
     while let Some(c) = chars.next() {

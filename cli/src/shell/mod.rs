@@ -15,7 +15,6 @@ pub mod list;
 mod modes;
 mod remove;
 mod resize;
-pub mod sizes;
 mod snapshots;
 pub mod table;
 mod text;

@@ -13,7 +13,8 @@ use minidfs_protocol::{
     settings::namenode::TRASH_INTERVAL_MINUTES,
 };
 
-use super::{Outcome, Shell, args::Args, sizes};
+use super::{Outcome, Shell, args::Args};
+use crate::times;
 
 const CURRENT: &str = "Current";
 const CHECKPOINT_NAME: &str = "%y%m%d%H%M%S";
@@ -63,7 +64,7 @@ impl Trash {
             let mut next = target.join(name)?;
             // Something that was deleted earlier may be in the way. The time then tells the two apart.
             if next.status().await?.is_some_and(|status| !status.is_folder || names.peek().is_none()) {
-                next = target.join(&format!("{}{}", &name[..name.floor_char_boundary(240)], sizes::now_ms()))?;
+                next = target.join(&format!("{}{}", &name[..name.floor_char_boundary(240)], times::now_ms()))?;
             }
             target = next;
         }

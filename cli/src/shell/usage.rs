@@ -3,14 +3,10 @@
 use minidfs_protocol::{
     Result,
     messages::namenode::{ContentSummary, GetClusterReport, GetContentSummary, Usage},
+    units::{percent, size},
 };
 
-use super::{
-    Outcome, Shell,
-    args::Args,
-    items::Entry,
-    sizes::{percent, size},
-};
+use super::{Outcome, Shell, args::Args, items::Entry};
 use crate::output::{print_table, say};
 
 pub async fn du(shell: &Shell, args: Args) -> Outcome {

@@ -6,23 +6,12 @@
 
 use std::collections::BTreeMap;
 
-use minidfs_protocol::{Result, bail, ids::InodeId, messages::namenode::*};
+use minidfs_protocol::{Result, bail, ids::InodeId, messages::namenode::*, units::described};
 
 use crate::{
     Namesystem, User,
     namespace::{NOW, adjusted},
 };
-
-/// As HDFS writes sizes in its messages: `1 MB`, `1.50 KB`, `12 B`.
-fn in_units(bytes: u64) -> String {
-    let power = bytes.max(1).ilog2() / 10;
-    let (unit, prefix) = (1u64 << (10 * power), ["", "K", "M", "G", "T", "P", "E"][power as usize]);
-    if bytes.is_multiple_of(unit) {
-        format!("{} {prefix}B", bytes / unit)
-    } else {
-        format!("{:.2} {prefix}B", bytes as f64 / unit as f64)
-    }
-}
 
 impl Namesystem {
     /// Fails unless `below` and the folders above it have room for more names and space. When something is `moved`
@@ -49,8 +38,8 @@ impl Namesystem {
                     SpaceQuotaExceeded,
                     "The DiskSpace quota of {} is exceeded: quota = {quota} B = {} but diskspace consumed = {consumed} B = {}",
                     self.name_of(id),
-                    in_units(quota),
-                    in_units(consumed)
+                    described(quota),
+                    described(consumed)
                 );
             }
         }

@@ -36,7 +36,7 @@ impl Footprint {
                 Err(_) => {}
             }
         }
-        Self { session: session.clone(), existing, absent, absent_parents, started_ms: crate::shell::sizes::now_ms() }
+        Self { session: session.clone(), existing, absent, absent_parents, started_ms: crate::times::now_ms() }
     }
 
     /// The outputs that are there now, none of them inside another.

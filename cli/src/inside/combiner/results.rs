@@ -73,7 +73,7 @@ fn for_each_record(files: &Files, path: &FsPath, separator: &str, visit: &mut Vi
 fn read_file(files: &Files, path: &FsPath, length: u64, separator: &str, visit: &mut Visit) -> Result<()> {
     let mut magic = Vec::new();
     files.open(path)?.take(4).read_to_end(&mut magic)?;
-    let is_sequence = magic == b"SEQ\x06";
+    let is_sequence = minidfs_formats::sequence_file::has_magic(&magic);
     let format: &dyn InputFormat = if is_sequence { &SequenceFileInput } else { &TextInput };
     let whole = InputSplit { ranges: vec![FileRange { path: path.uri(), offset: 0, length }], workers: Vec::new() };
     let mut reader = format.open(files, &Settings::default(), &whole)?;

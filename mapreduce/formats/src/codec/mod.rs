@@ -12,7 +12,7 @@ use std::io::{self, BufRead, Read, Write};
 
 use bytes::Bytes;
 pub use encoder::Encoder;
-use minidfs_protocol::{limits, Error, Result, error};
+use minidfs_protocol::{Error, Result, error, limits};
 use serde::{Deserialize, Serialize};
 
 use crate::chunks::{Chunks, Cursor, cut_short};

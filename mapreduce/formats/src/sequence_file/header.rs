@@ -1,6 +1,6 @@
 //! The header: the types of the records, how they are compressed, and the sync marker.
 
-use minidfs_protocol::{limits, Result, bail};
+use minidfs_protocol::{Result, bail, limits};
 
 use super::encoding::{Class, damaged, encode, vint_of, vint_tail_length};
 use crate::{Codec, Writable, WritableKind, chunks::Cursor};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use minidfs_protocol::{limits, Result};
+use minidfs_protocol::{Result, limits};
 
 use super::{
     Header, SYNC_ESCAPE,

@@ -1,6 +1,9 @@
-//! Sizes and times as Hadoop prints them.
+//! Numbers for people. Sizes are written as Hadoop writes them, since scripts parse its reports and messages.
 
-use jiff::{Timestamp, tz::TimeZone};
+/// `1,024`.
+pub fn grouped(number: u64) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
+}
 
 /// `3.8 K`, if `human` asks for it.
 pub fn size(bytes: u64, human: bool) -> String {
@@ -31,26 +34,6 @@ pub fn percent(part: u64, whole: u64) -> f64 {
     if whole == 0 { 0.0 } else { part as f64 * 100.0 / whole as f64 }
 }
 
-/// `TimeZone::system` first indexes the whole zone database, which takes longer than all the rest of an `-ls`.
-pub fn local_zone() -> TimeZone {
-    let file = std::fs::read("/etc/localtime").ok().filter(|_| std::env::var_os("TZ").is_none());
-    file.and_then(|rules| TimeZone::tzif("Local", &rules).ok()).unwrap_or_else(TimeZone::system)
-}
-
-pub fn time(milliseconds: u64, zone: &TimeZone, format: &str) -> String {
-    let instant = Timestamp::from_millisecond(milliseconds as i64).unwrap_or(Timestamp::MAX);
-    instant.to_zoned_datetime(zone.clone()).strftime(format).to_string()
-}
-
-/// As Java prints a date: `Mon Jan 04 11:11:25 UTC 2027`.
-pub fn long_time(milliseconds: u64) -> String {
-    time(milliseconds, &local_zone(), "%a %b %d %H:%M:%S %Z %Y")
-}
-
-pub fn now_ms() -> u64 {
-    Timestamp::now().as_millisecond() as u64
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -60,5 +43,6 @@ mod tests {
         let sizes = [0, 1023, 1024, 1280, 3893, (1 << 20) - 1, 128 << 20].map(|bytes| size(bytes, true));
         assert_eq!(sizes, ["0", "1023", "1 K", "1.3 K", "3.8 K", "1.0 M", "128 M"]);
         assert_eq!([described(0), described(270_553_174_016)], ["0 B", "251.97 GB"]);
+        assert_eq!([described(1152), described((1 << 20) - 1)], ["1.13 KB", "1.00 MB"]);
     }
 }
