@@ -22,7 +22,7 @@ from .frame.systems import Minidfs, Word
 
 TIMES = 10
 #: Sorting, caches and noise add something. Work that is quadratic comes out near 100.
-WORST_RATIO = 25
+WORST_RATIO = 20
 
 
 class Trial:
@@ -159,12 +159,12 @@ def values_of_a_key(trial: Trial, count: int) -> None:
 
 
 SHAPES: list[tuple[str, int, Callable[[Trial, int], None]]] = [
-    ("Files in a folder", 2000, files_in_a_folder),
+    ("Files in a folder", 1000, files_in_a_folder),
     ("Depth of a path", 100, path_depth),
-    ("Blocks in a file", 300, blocks_in_a_file),
+    ("Blocks in a file", 200, blocks_in_a_file),
     ("Snapshots of a folder", 300, snapshots),
     ("Alternatives in a pattern", 200, glob_alternatives),
-    ("Open connections", 500, connections),
+    ("Open connections", 300, connections),
     ("Bytes in a line", 10_000_000, line_length),
     ("Counters in each task", 1000, counters),
     ("Settings of a job", 10_000, settings),

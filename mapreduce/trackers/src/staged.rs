@@ -11,7 +11,8 @@ use std::{
     fs::{self, File, FileTimes, Permissions},
     os::unix::fs::PermissionsExt,
     path::PathBuf,
-    time::{Duration, SystemTime},
+    sync::Arc,
+    time::{Duration, Instant, SystemTime},
 };
 
 use bytes::Bytes;
@@ -21,18 +22,22 @@ use minidfs_protocol::{
     messages::jobs::{JobSpec, Program},
     settings::scheduling,
 };
+use parking_lot::Mutex;
 use tokio::io::AsyncWriteExt;
 
 /// A file used this recently is kept whatever the size: its job may be about to be submitted.
 const GRACE: Duration = Duration::from_secs(600);
 /// The modification time of an unchanged file, in 2001.
 const UNCHANGED: Duration = Duration::from_secs(1_000_000_000);
+/// Trimming looks at every file, so a job that ships a thousand must not do it for each.
+const TRIM_INTERVAL: Duration = Duration::from_secs(1);
 const PARTIAL_PREFIX: &str = "partial-";
 
 #[derive(Clone)]
 pub struct StagedStore {
     dir: PathBuf,
     capacity_bytes: u64,
+    last_trim: Arc<Mutex<Option<Instant>>>,
 }
 
 /// The digests of everything that a job needs.
@@ -53,7 +58,7 @@ impl StagedStore {
                 fs::remove_file(entry.path())?;
             }
         }
-        Ok(Self { dir, capacity_bytes: settings.get(scheduling::STAGED_CACHE_SIZE)?.0 })
+        Ok(Self { dir, capacity_bytes: settings.get(scheduling::STAGED_CACHE_SIZE)?.0, last_trim: Arc::default() })
     }
 
     fn path(&self, digest: &str) -> Result<PathBuf> {
@@ -103,6 +108,11 @@ impl StagedStore {
 
     /// Removes the files that have gone longest unused, until the rest fit.
     pub fn trim(&self, in_use: &BTreeSet<String>) -> Result<()> {
+        let mut last_trim = self.last_trim.lock();
+        if last_trim.is_some_and(|time| time.elapsed() < TRIM_INTERVAL) {
+            return Ok(());
+        }
+        *last_trim = Some(Instant::now());
         let mut files = Vec::new();
         for entry in fs::read_dir(&self.dir)?.flatten() {
             if let Ok(metadata) = entry.metadata() {
@@ -149,7 +159,7 @@ mod tests {
     #[tokio::test]
     async fn trimming_spares_what_is_recent_or_in_use() {
         let dir = tempfile::tempdir().unwrap();
-        let store = StagedStore { dir: dir.path().to_owned(), capacity_bytes: 0 };
+        let store = StagedStore { dir: dir.path().to_owned(), capacity_bytes: 0, last_trim: Arc::default() };
         let mut digests = Vec::new();
         for (text, age) in [("old", GRACE * 2), ("in use", GRACE * 2), ("recent", Duration::ZERO)] {
             let digest = put(&store, text, text).await.unwrap();
