@@ -19,7 +19,7 @@ mod tests;
 mod writer;
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     io,
     path::PathBuf,
     sync::atomic::{AtomicU64, Ordering},
@@ -102,6 +102,8 @@ pub struct Store {
     shards: Vec<Mutex<Shard>>,
     /// The folders that are known to be safely on disk.
     folders: Mutex<BTreeSet<PathBuf>>,
+    /// The latest blocks that a recovery stopped before their writer had begun them here.
+    stopped_unborn: Mutex<VecDeque<BlockId>>,
     used_bytes: AtomicU64,
     next_writer: AtomicU64,
 }

@@ -18,10 +18,19 @@ use super::{
     writer::{cut, save_checkpoint},
 };
 
+/// A writer begins a block moments after it is given it, so only the latest such recoveries matter.
+const MOST_STOPPED_UNBORN: usize = 1024;
+
 impl Store {
     pub fn stop(&self, id: BlockId, recovery: GenerationStamp) -> Result<Option<(Block, ReplicaState)>> {
         let mut shard = self.shard(id);
-        let Some(replica) = shard.get_mut(&id) else { return Ok(None) };
+        let Some(replica) = shard.get_mut(&id) else {
+            // The NameNode may now drop the block, so its writer must not begin it and have a flush acknowledged.
+            let mut stopped = self.stopped_unborn.lock();
+            stopped.truncate(MOST_STOPPED_UNBORN - 1);
+            stopped.push_front(id);
+            return Ok(None);
+        };
         if recovery < replica.recovery || recovery < replica.stamp {
             return Err(superseded(id));
         }

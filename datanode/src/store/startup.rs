@@ -21,6 +21,7 @@ impl Store {
             disk,
             shards: (0..SHARDS).map(|_| Default::default()).collect(),
             folders: Default::default(),
+            stopped_unborn: Default::default(),
             used_bytes: AtomicU64::new(0),
             next_writer: AtomicU64::new(1),
         };

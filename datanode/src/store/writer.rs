@@ -46,6 +46,9 @@ impl Store {
         let id = block.id;
         self.prepare_folder(id)?;
         let mut shard = self.shard(id);
+        if state == State::BeingWritten && self.stopped_unborn.lock().contains(&id) {
+            return Err(superseded(id));
+        }
         if let Some(old) = shard.get(&id) {
             let outdated = match old.state {
                 State::Temporary => true,

@@ -17,7 +17,8 @@ pub struct File {
     /// The blocks of which one replica was damaged.
     pub damaged: BTreeSet<BlockId>,
     /// It was written to after that. A pipeline can shrink to the damaged replica alone, which is more than
-    /// replication can bear, so the file may become unreadable. It must still never give a wrong byte.
+    /// replication can bear, so the file may become unreadable or lose what was only flushed. It must still never
+    /// give a wrong byte.
     pub is_at_risk: bool,
     /// What it held before such changes, for the readers that race them.
     earlier: Vec<Vec<u8>>,
@@ -37,7 +38,7 @@ impl File {
     }
 
     pub fn promised(&self, power_cuts: u32) -> usize {
-        self.synced.max(if self.flushed.1 == power_cuts { self.flushed.0 } else { 0 })
+        self.synced.max(if self.flushed.1 == power_cuts && !self.is_at_risk { self.flushed.0 } else { 0 })
     }
 
     /// The file is known to be closed with this length.

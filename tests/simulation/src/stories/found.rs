@@ -93,3 +93,13 @@ fn a_block_that_was_handed_out_before_a_restart_and_begun_after_it_is_found() {
         assert_eq!(story.get("/a").await.unwrap(), b"flushed");
     });
 }
+
+#[test]
+fn a_writer_cannot_flush_to_a_block_that_a_recovery_has_dropped() {
+    tell(3, 1, async |story| {
+        let mut writer = story.client.create(&path("/a"), &CreateOptions::default()).await.unwrap();
+        story.recover("/a").await;
+        writer.write(b"too late").await.unwrap();
+        assert!(writer.hflush().await.is_err());
+    });
+}
