@@ -1,12 +1,14 @@
 //! Memory, file handles, threads and disk use of each process, which must not grow once the work is steady.
 
-use std::{collections::BTreeMap, fs, path::Path, thread};
+use std::{collections::BTreeMap, fs, path::Path, thread, time::Duration};
 
-use minidfs_tests::files_under;
+use minidfs_tests::{Cluster, files_under};
 
 use super::{Soak, WORKERS, faults::KILLING_ENDS};
 
 const SAMPLES: u32 = 600;
+/// A shorter run is still warming up when it is measured, so it is allowed four times the noise.
+const WARM_AFTER: Duration = Duration::from_mins(10);
 const GROWTH_ALLOWED: f64 = 1.1;
 
 /// Each with the rise that means nothing: buffers, a few transfers under way, or the files that happen to exist.
@@ -17,17 +19,23 @@ const GAUGES: [(&str, u64); 4] =
 pub type Samples = BTreeMap<(&'static str, usize), Vec<u64>>;
 
 pub fn watch(soak: &Soak) -> Samples {
-    let (cluster, mut samples) = (&soak.cluster, Samples::new());
+    let mut samples = Samples::new();
     while soak.goes_on() {
-        thread::sleep((soak.length / SAMPLES).max(std::time::Duration::from_millis(100)));
-        for name in WORKERS.into_iter().chain(["master"]).filter(|_| soak.progress() > KILLING_ENDS) {
-            let readings = cluster.pid_if_running(name).and_then(|pid| read(pid, &cluster.process_dir(name)));
-            for (gauge, reading) in readings.into_iter().flatten().enumerate() {
-                samples.entry((name, gauge)).or_default().push(reading);
-            }
+        thread::sleep((soak.length / SAMPLES).max(Duration::from_millis(100)));
+        if soak.progress() > KILLING_ENDS {
+            sample(&soak.cluster, &mut samples);
         }
     }
     samples
+}
+
+fn sample(cluster: &Cluster, samples: &mut Samples) {
+    for name in WORKERS.into_iter().chain(["master"]) {
+        let readings = cluster.pid_if_running(name).and_then(|pid| read(pid, &cluster.process_dir(name)));
+        for (gauge, reading) in readings.into_iter().flatten().enumerate() {
+            samples.entry((name, gauge)).or_default().push(reading);
+        }
+    }
 }
 
 fn read(pid: u32, folder: &Path) -> Option<[u64; 4]> {
@@ -39,10 +47,12 @@ fn read(pid: u32, folder: &Path) -> Option<[u64; 4]> {
 }
 
 /// Compares the first quarter of the readings with the last, by their medians.
-pub fn assert_flat(samples: &Samples) {
-    assert_eq!(samples.len(), (WORKERS.len() + 1) * GAUGES.len(), "a process was never seen");
+pub fn assert_flat(soak: &Soak, mut samples: Samples) {
+    sample(&soak.cluster, &mut samples);
+    let leeway = if soak.length < WARM_AFTER { 4 } else { 1 };
+    assert_eq!(samples.len(), (WORKERS.len() + 1) * GAUGES.len(), "a process has died");
     let mut grown = Vec::new();
-    for (&(process, gauge), readings) in samples {
+    for (&(process, gauge), readings) in &samples {
         let ((unit, noise), quarter) = (GAUGES[gauge], readings.len().div_ceil(4));
         let [early, late] = [&readings[..quarter], &readings[readings.len() - quarter..]].map(|part| {
             let mut sorted = part.to_vec();
@@ -51,7 +61,7 @@ pub fn assert_flat(samples: &Samples) {
         });
         let line = format!("{process}: {early} {unit}, then {late}");
         eprintln!("{line}");
-        grown.extend((late as f64 > early as f64 * GROWTH_ALLOWED + noise as f64).then_some(line));
+        grown.extend((late as f64 > early as f64 * GROWTH_ALLOWED + (noise * leeway) as f64).then_some(line));
     }
     assert!(grown.is_empty(), "these grew: {grown:#?}");
 }

@@ -118,7 +118,7 @@ fn work_goes_on_while_processes_are_killed_and_frozen() {
     assert!(!cluster.ok(&["dfsadmin", "-listOpenFiles"]).contains("minidfs_"));
     let operations: u64 = folders.iter().map(|folder| folder.operations).sum();
     soak.note(format_args!("{operations} operations and {} jobs, through {faults:?}", jobs.done));
-    gauges::assert_flat(&samples);
+    gauges::assert_flat(soak, samples);
 
     cluster.ok(&["-rm", "-r", "/*"]);
     wait_until("every replica is gone", || soak.worker_files("/blk_").is_empty());
