@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Collectors;
+import minidfs.bridge.Bridge;
 import minidfs.bridge.wire.Channel;
 import minidfs.bridge.wire.Input;
 import minidfs.bridge.wire.Output;
@@ -85,9 +86,11 @@ public final class Agent {
     }
   }
 
-  /** The cluster's address and aliases, as settings. */
+  /** The cluster's address and aliases, as settings. The token that comes with them stays in this JVM. */
   public Map<String, String> describeCluster() throws IOException {
-    return call(Tag.DESCRIBE_CLUSTER, new Output()).pairs();
+    Map<String, String> known = call(Tag.DESCRIBE_CLUSTER, new Output()).pairs();
+    Bridge.setToken(known.remove(Bridge.TOKEN));
+    return known;
   }
 
   /** Returns once the count of changes to this driver's jobs is not the one given, or soon. It gives that count. */

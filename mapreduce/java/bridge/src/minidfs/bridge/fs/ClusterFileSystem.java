@@ -38,7 +38,6 @@ public final class ClusterFileSystem extends DistributedFileSystem {
     inTask = conf.get(MRJobConfig.TASK_ATTEMPT_ID) != null;
     if (conf.get(Bridge.CLUSTER) == null && Agent.isAvailable()) {
       known = Agent.get().describeCluster();
-      Bridge.setToken(known.get(Bridge.TOKEN));
     }
     cluster = URI.create(conf.get(Bridge.CLUSTER, known.getOrDefault(Bridge.CLUSTER, uri.toString())));
     aliases = Arrays.asList(conf.get(Bridge.ALIASES, known.getOrDefault(Bridge.ALIASES, "")).split(","));
