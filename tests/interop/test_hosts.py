@@ -194,6 +194,8 @@ def test_a_jar_runs_although_no_host_of_its_is_trusted(campus: Campus, jar: Path
         shutil.copy(jar, host.folder / "lab.jar")
         host.ok("minidfs", *cluster, "jar", "lab.jar", "lab.Count", one_map, "/text", f"/java-{host.name}")
         assert campus.counts(f"/java-{host.name}") == COUNTS
+        settings = json.loads(campus.ok("job", "status", "last", "--json"))["settings"]
+        assert "minidfs.java.cluster" in settings and "minidfs.java.token" not in settings
     assert campus.laptop.ok("minidfs", "-fs", HDFS, "jar", "lab.jar", "Flushed", f"{HDFS}/open") == "so far\n"
 
 
