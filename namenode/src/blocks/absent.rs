@@ -3,9 +3,9 @@
 //! Suppose that the NameNode starts on an old copy of its folder while the DataNodes that know better are away. It
 //! then hands out block ids that they already hold, for other bytes. When they return, their replicas would be deleted
 //! as orphans or, worse, be taken for the new blocks. Two rules prevent that. While any node is yet to report, new ids
-//! start far ahead. And a node's first report can hold no id that was handed out since the start.
+//! leap far ahead. And the ids that were leapt over are stored, so that a replica with one gives the old copy away.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::Range};
 
 use minidfs_protocol::{ids::BlockId, messages::namenode::ServiceState};
 use rand::RngExt;
@@ -13,15 +13,18 @@ use rand::RngExt;
 use super::{BlockManager, NodeIndex};
 
 /// Random, so that two copies of one folder do not leap to the same place.
-const LEAP: std::ops::Range<u64> = 1 << 30..1 << 33;
+const LEAP: Range<u64> = 1 << 30..1 << 33;
+/// They share one record, which must stay small.
+const LEAPS_REMEMBERED: usize = 200;
 
 #[derive(Default)]
 pub struct Absent {
     /// The stored nodes that have not reported since the start.
     nodes: BTreeSet<NodeIndex>,
-    /// The next block id at the start, unless somebody has vouched for the metadata.
-    first_id: Option<u64>,
     has_leapt: bool,
+    /// Ids that this metadata never handed out.
+    pub leaps: Vec<Range<u64>>,
+    pub leaps_changed: bool,
 }
 
 impl Absent {
@@ -29,13 +32,14 @@ impl Absent {
         self.nodes.remove(&node);
     }
 
-    pub(super) fn is_from_another_past(&self, node: NodeIndex, block: BlockId) -> bool {
-        self.nodes.contains(&node) && self.first_id.is_some_and(|first| block.0 >= first)
+    pub(super) fn is_from_another_past(&self, block: BlockId) -> bool {
+        self.leaps.iter().any(|leap| leap.contains(&block.0))
     }
 
     /// The administrator accepts the metadata as it is.
     pub fn vouch(&mut self) {
-        self.first_id = None;
+        self.leaps.clear();
+        self.leaps_changed = true;
     }
 }
 
@@ -43,13 +47,16 @@ impl BlockManager {
     /// Call it once the metadata is loaded.
     pub fn note_absent_nodes(&mut self) {
         let expected = self.nodes.iter().filter(|(_, node)| node.service != ServiceState::Decommissioned);
-        let nodes = expected.map(|(index, _)| index).collect();
-        self.absent = Absent { nodes, first_id: Some(self.counters.next_id), has_leapt: false };
+        self.absent.nodes = expected.map(|(index, _)| index).collect();
     }
 
     pub(super) fn new_block_id(&mut self) -> BlockId {
         if !self.absent.nodes.is_empty() && !std::mem::replace(&mut self.absent.has_leapt, true) {
+            let (from, leaps) = (self.counters.next_id, &mut self.absent.leaps);
             self.counters.next_id += self.random.random_range(LEAP);
+            leaps.push(from..self.counters.next_id);
+            leaps.drain(..leaps.len().saturating_sub(LEAPS_REMEMBERED));
+            self.absent.leaps_changed = true;
         }
         self.counters.next_id += 1;
         BlockId(self.counters.next_id - 1)

@@ -129,7 +129,7 @@ impl BlockManager {
         self.nodes[node].end_deletion(id);
         self.counters.next_stamp = self.counters.next_stamp.max(replica.stamp.0.saturating_add(1));
         let Some(info) = self.map.get(id.0) else {
-            self.saw_future_block |= id.0 >= self.counters.next_id || self.absent.is_from_another_past(node, id);
+            self.saw_future_block |= id.0 >= self.counters.next_id || self.absent.is_from_another_past(id);
             self.counters.next_id = self.counters.next_id.max(id.0.saturating_add(1));
             return self.nodes.order_deletion(node, id, replica.stamp);
         };

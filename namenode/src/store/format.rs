@@ -27,6 +27,7 @@ const FORMAT: u8 = b'A';
 const HEADER: u8 = b'H';
 const INODES: u8 = b'I';
 const BLOCKS: u8 = b'K';
+const LEAPS: u8 = b'L';
 const NODES: u8 = b'N';
 const OLD_VERSION: u8 = b'O';
 const REPLIES: u8 = b'R';
@@ -120,6 +121,7 @@ impl Namesystem {
         self.namespace.inodes.has_changes()
             || self.blocks.map.has_changes()
             || self.blocks.nodes.changed
+            || self.blocks.absent.leaps_changed
             || self.retries.has_changes()
             || !(history.changed_snapshots.is_empty() && history.changed_versions.is_empty())
             || self
@@ -166,6 +168,9 @@ impl Namesystem {
         }
         for epoch in std::mem::take(&mut history.changed_snapshots) {
             changes.push((key(SNAPSHOT, &[epoch.into()]), history.snapshots.get(&epoch).map(encode)));
+        }
+        if std::mem::take(&mut self.blocks.absent.leaps_changed) {
+            changes.push((key(LEAPS, &[]), Some(encode(&self.blocks.absent.leaps))));
         }
         if std::mem::take(&mut self.blocks.nodes.changed) {
             let record = |(_, node): (_, &Node)| NodeRecord {
@@ -216,6 +221,7 @@ impl Namesystem {
                 }
             }
             (BLOCKS, [_]) => decode::<Vec<BlockRecord>>(value)?.into_iter().for_each(|block| self.load_block(block)),
+            (LEAPS, []) => self.blocks.absent.leaps = decode(value)?,
             (NODES, []) => {
                 let records: Vec<NodeRecord> = decode(value)?;
                 // If all were dead, the cluster was being stopped, and they are likely to come back with us.

@@ -78,6 +78,32 @@ fn a_master_on_an_older_folder_deletes_nothing_until_told_to() {
 }
 
 #[test]
+fn an_older_folder_that_moved_on_and_restarted_is_given_away_by_the_blocks_alone() {
+    let mut sim = Sim::with_datanodes(1);
+    sim.write("/old", 5);
+    let (older, knowing) = (sim.store.clone(), "n0".into());
+    sim.write("/new", 5);
+    sim.kill(&knowing);
+    // It crashed before it stored any transaction that the older folder lacks.
+    sim.nodes.get_mut(&knowing).unwrap().transaction = 0;
+    sim.store = older;
+    sim.restart();
+    sim.start(&"n1".into());
+    sim.advance(DEAD_AFTER * 2);
+    sim.write("/other", 5);
+    sim.restart();
+    sim.start(&knowing);
+    sim.advance(DEAD_AFTER * 2);
+    assert_eq!((sim.nodes[&knowing].replicas.len(), kind(sim.delete("/old"))), (2, ErrorKind::SafeMode));
+
+    sim.call(SetSafeMode::ForceExit);
+    sim.restart();
+    sim.advance(DEAD_AFTER * 2);
+    assert_eq!(sim.nodes[&knowing].replicas.len(), 1);
+    assert!(!sim.call(SetSafeMode::Get));
+}
+
+#[test]
 fn older_metadata_takes_on_the_blocks_that_have_changed_since() {
     let mut sim = Sim::with_datanodes(3);
     sim.write("/grown", 15);

@@ -27,7 +27,7 @@ pub struct FakeNode {
     pub running: bool,
     pub session: u64,
     cluster_id: Option<String>,
-    transaction: u64,
+    pub transaction: u64,
 }
 
 pub struct Sim {
