@@ -163,8 +163,10 @@ impl Nodes {
         self.iter().filter(|(_, node)| node.is_connected()).map(|(index, _)| index).collect()
     }
 
+    /// Leaves out the decommissioned, which hold nothing that is needed and may never return.
     pub fn dead_count(&self) -> usize {
-        self.list.iter().filter(|node| node.liveness == Liveness::Dead).count()
+        let dead = self.list.iter().filter(|node| node.liveness == Liveness::Dead);
+        dead.filter(|node| node.service != ServiceState::Decommissioned).count()
     }
 
     pub fn infos(&self, nodes: &[NodeIndex]) -> Vec<Arc<DataNodeInfo>> {

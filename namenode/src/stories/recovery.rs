@@ -100,6 +100,23 @@ fn a_block_that_was_never_written_is_dropped() {
 }
 
 #[test]
+fn a_decommissioned_node_that_is_switched_off_holds_up_no_recovery() {
+    let mut sim = Sim::with_settings(2, &["dfs.replication=1"]);
+    sim.call(Decommission { node: "n0".into(), leave: true });
+    sim.advance(Duration::from_secs(2));
+    sim.kill(&"n0".into());
+    sim.advance(DEAD_AFTER);
+    let file = sim.create("/a");
+    sim.add_block(&file, None);
+    sim.restart();
+    sim.advance(DEAD_AFTER);
+    assert_eq!(sim.locate("/a").unwrap().last_block.unwrap().locations.len(), 1);
+    sim.call(RecoverLease { path: path("/a") });
+    sim.advance(Duration::from_secs(1));
+    assert!(sim.call(IsFileClosed { path: path("/a") }));
+}
+
+#[test]
 fn a_truncation_is_finished_after_a_crash() {
     let mut sim = Sim::with_datanodes(3);
     sim.write("/a", 25);
