@@ -36,7 +36,9 @@ impl Store {
         }
         replica.recovery = recovery;
         replica.writer = 0;
-        Ok(replica.report(id))
+        // One that could not be loaded is listed as empty, and the NameNode would drop the block on that word alone.
+        let is_damaged = replica.length == 0 && self.open_files(id, replica, false).is_err();
+        Ok(if is_damaged { None } else { replica.report(id) })
     }
 
     /// Turns the replica of `source` into `result`, or makes `result` from it if their ids differ.

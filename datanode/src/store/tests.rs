@@ -114,6 +114,17 @@ fn a_killed_process_keeps_all_that_it_wrote() {
 }
 
 #[test]
+fn an_unfinished_replica_with_a_damaged_header_does_not_pass_for_empty_in_a_recovery() {
+    let disk = MemoryDisk::default();
+    let mut writer = open(&disk).create(block(1, 0), Checksum::default(), State::BeingWritten).unwrap();
+    write(&mut writer, 0, 700).unwrap();
+    disk.damage(Path::new("/blocks/00/blk_7_1.rbw"), |bytes| bytes[0] ^= 0xff).unwrap();
+    let store = open(&disk);
+    assert_eq!(store.report(ID), Some((block(1, 0), ReplicaState::AwaitingRecovery)));
+    assert_eq!(store.stop(ID, GenerationStamp(2)).unwrap(), None);
+}
+
+#[test]
 fn a_cut_or_garbled_checksum_file_never_lets_a_wrong_byte_through() {
     let length = CrcHeader::BYTES + Checksum::default().crc_bytes(1100);
     for position in 0..length {
