@@ -37,8 +37,11 @@ pub trait Store: Send {
 /// Opens the NameNode's folder, or makes it. The changes of a commit that fails are kept, and go with the next.
 pub fn open(dir: &Path) -> Result<impl Store + use<>> {
     let open = || {
-        let database = SledStore::open(dir)?;
-        let journal = File::options().read(true).write(true).create(true).truncate(false).open(dir.join("journal"))?;
+        let (mut database, path) = (SledStore::open(dir)?, dir.join("journal"));
+        if !path.try_exists()? {
+            journal::check_none_is_owed(&mut database)?;
+        }
+        let journal = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
         File::open(dir)?.sync_all()?;
         JournaledStore::open(database, journal)
     };

@@ -27,6 +27,16 @@ const FULL_BYTES: u64 = RESERVED_BYTES - (512 << 10);
 /// it for the number of a newer format, and refuses the folder.
 const MARK: (&[u8], &[u8]) = (b"AJ", &[2]);
 
+/// For a database that was found without a journal. Only a new one, or one of release 0.1.0, is whole by itself.
+pub fn check_none_is_owed(database: &mut dyn Store) -> Result<()> {
+    database.scan(&mut |key, _| {
+        if key == MARK.0 {
+            bail!(Corrupt, "its file `journal` is missing; put it back, or make an empty one to give up its changes");
+        }
+        Ok(())
+    })
+}
+
 pub struct JournaledStore<S, M> {
     database: S,
     journal: Journal<M>,

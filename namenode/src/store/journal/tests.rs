@@ -223,3 +223,13 @@ fn rot_is_not_taken_for_the_end_of_the_journal() {
         assert_eq!(disk.open().err().unwrap().kind, ErrorKind::Corrupt);
     }
 }
+
+#[test]
+fn a_folder_that_lost_its_journal_is_refused() {
+    let dir = tempfile::tempdir().unwrap();
+    crate::store::open(dir.path()).unwrap().commit(commit_number(1)).unwrap();
+    std::fs::remove_file(dir.path().join("journal")).unwrap();
+    assert!(crate::store::open(dir.path()).err().unwrap().message.contains("`journal` is missing"));
+    std::fs::write(dir.path().join("journal"), "").unwrap();
+    assert_eq!(records(&mut crate::store::open(dir.path()).unwrap()), []);
+}
