@@ -80,9 +80,10 @@ impl BlockManager {
         count: usize,
         block_size: u64,
     ) -> Vec<NodeIndex> {
-        let everyone = self.nodes.iter().map(|(index, _)| index).collect();
+        let everyone: Vec<_> = self.nodes.iter().map(|(index, _)| index).collect();
+        let answering = everyone.iter().copied().filter(|node| !self.is_quiet(*node)).collect();
         let mut chosen = existing.to_vec();
-        for mut allowed in [self.nodes.find_all(&hints.favoured), everyone] {
+        for mut allowed in [self.nodes.find_all(&hints.favoured), answering, everyone] {
             allowed.retain(|&node| !hints.excluded.contains(&self.nodes[node].info.id));
             let wanted = existing.len() + count - chosen.len();
             let more = self.place(&chosen, hints.near.as_ref(), wanted, block_size, &allowed);
@@ -169,7 +170,13 @@ impl BlockManager {
         nodes.shuffle(&mut self.random);
         nodes.sort_by_key(|&index| {
             let node = &self.nodes[index];
-            (!node.in_service(), Some(index) != reader, Some(&node.info.rack) != rack)
+            (self.is_quiet(index), !node.in_service(), Some(index) != reader, Some(&node.info.rack) != rack)
         });
+    }
+
+    /// A node that is close to being declared dead is a last resort: if it froze, a transfer waits a minute for it.
+    /// HDFS calls such a node stale.
+    fn is_quiet(&self, node: NodeIndex) -> bool {
+        self.uptime.saturating_sub(self.nodes[node].last_heard) > self.config.dead_after * 2 / 3
     }
 }

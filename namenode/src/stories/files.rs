@@ -15,6 +15,21 @@ fn a_file_is_cut_into_blocks_on_two_racks() {
 }
 
 #[test]
+fn a_node_that_has_gone_quiet_is_the_last_choice_of_readers_and_writers() {
+    let (mut sim, quiet) = (Sim::with_datanodes(4), "n0".into());
+    sim.write("/before", 200);
+    sim.kill(&quiet);
+    sim.advance(DEAD_AFTER * 9 / 10);
+    sim.write("/after", 200);
+    let mut places = |name| -> Vec<_> {
+        let blocks = sim.locate(name).unwrap().blocks;
+        blocks.iter().filter_map(|block| block.locations.iter().position(|node| node.id == quiet)).collect()
+    };
+    assert_eq!(places("/before").iter().min(), Some(&2));
+    assert_eq!(places("/after"), [0; 0]);
+}
+
+#[test]
 fn without_a_datanode_no_file_is_left_behind() {
     let mut sim = Sim::with_datanodes(0);
     let create = Create { first_block: Some(PlacementHints::default()), ..Create::new(path("/a/b"), CLIENT) };

@@ -83,6 +83,7 @@ fn an_older_folder_that_moved_on_and_restarted_is_given_away_by_the_blocks_alone
     sim.write("/old", 5);
     let (older, knowing) = (sim.store.clone(), "n0".into());
     sim.write("/new", 5);
+    let newer = sim.locate("/new").unwrap().blocks[0].block.id;
     sim.kill(&knowing);
     // It crashed before it stored any transaction that the older folder lacks.
     sim.nodes.get_mut(&knowing).unwrap().transaction = 0;
@@ -94,12 +95,13 @@ fn an_older_folder_that_moved_on_and_restarted_is_given_away_by_the_blocks_alone
     sim.restart();
     sim.start(&knowing);
     sim.advance(DEAD_AFTER * 2);
-    assert_eq!((sim.nodes[&knowing].replicas.len(), kind(sim.delete("/old"))), (2, ErrorKind::SafeMode));
+    assert!(sim.nodes[&knowing].replicas.contains_key(&newer));
+    assert_eq!(kind(sim.delete("/old")), ErrorKind::SafeMode);
 
     sim.call(SetSafeMode::ForceExit);
     sim.restart();
     sim.advance(DEAD_AFTER * 2);
-    assert_eq!(sim.nodes[&knowing].replicas.len(), 1);
+    assert!(!sim.nodes[&knowing].replicas.contains_key(&newer));
     assert!(!sim.call(SetSafeMode::Get));
 }
 

@@ -140,7 +140,8 @@ fn a_reduce_does_not_wait_for_a_frozen_worker() {
             let _ = Command::new("sh").args(["-c", "kill -s CONT $0", &self.0]).status();
         }
     }
-    let cluster = Cluster::start_with(&["-D", "minidfs.worker.dead-after=3s"]);
+    // The last map may be reading from the worker as it freezes. That timeout does not apply to the shuffle.
+    let cluster = Cluster::start_with(&["-D", "minidfs.worker.dead-after=3s", "-D", "dfs.client.socket-timeout=3000"]);
     let mut job = Job::start(&cluster, &["mapreduce.job.reduce.slowstart.completedmaps=1"], LAST_MAP_WAITS);
     wait_until("three maps have finished", || job.attempts('m', "Succeeded").len() == 3);
     let (name, status) = (job.attempts('m', "Succeeded")[0]["worker"].clone(), cluster.status());
