@@ -94,10 +94,7 @@ def time_sort(minidfs: Minidfs, row: Row, rows: str, victim: int | None = None, 
 
 
 def run(bench: Bench) -> None:
-    minidfs, rows, local = bench.minidfs, f"{bench.root}/rows", bench.work / "rows"
-    minidfs.example("teragen", "-Dmapreduce.job.maps=1", bench.scaled(10_000_000), rows)
-    minidfs.dfs("-get", f"{rows}/part-m-00000", local)
-    minidfs.remove(rows)
+    minidfs, rows, local = bench.minidfs, f"{bench.root}/rows", bench.teragen()
     repair = bench.row("From a killed worker to full replication of 1 GB; 10 s are the timer's", {"Hadoop": 1})
     sort = bench.row("TeraSort, 1 GB, a worker killed half way", {ABSENT: 1 / 1.25})
     try:
@@ -119,4 +116,3 @@ def run(bench: Bench) -> None:
         minidfs.run(minidfs.binary, "node", "start")
     if bench.hadoop and bench.owns_hadoop:
         time_hadoops_repair(repair, bench.hadoop, local)
-    local.unlink()
