@@ -21,5 +21,5 @@ def run(bench: Bench) -> None:
         for (count, operation), by_system in sorted(rounds.items(), key=lambda item: item[0][0]):
             work = f"Java client, {operation}, {count} thread{'s' * (count > 1)}{suffix}"
             row = bench.row(work, {"Hadoop": 2}, unit=unit, higher_is_better=not suffix)
-            for name, figures in by_system.items():
-                row.record(name, *(one[column] for one in figures))
+            for name, measured in by_system.items():
+                row.record(name, *(one[column] for one in measured))
