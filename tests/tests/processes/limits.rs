@@ -242,6 +242,8 @@ fn servers_outlive_more_connections_than_they_have_handles_for() {
     drop(idle);
 
     wait_until("the file can be read again", || capped.run(&["-cat", "/in"]).stdout == "a\n");
+    let handles = format!("/proc/{}/fd", before["workers"][0]["pid"]);
+    wait_until("the idle transfer threads have ended", || std::fs::read_dir(&handles).map_or(0, Iterator::count) < 64);
     capped.still_works();
     let after = capped.cluster.status();
     assert_eq!(
