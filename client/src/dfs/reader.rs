@@ -27,6 +27,9 @@ const LOOKUP_BYTES: u64 = 8 << 30;
 const FIRST_OVERRUN_BYTES: u64 = 4 << 10;
 /// When every replica has failed, the NameNode is asked again after each of these pauses. It may know of new ones.
 const RETRY_PAUSES: [Duration; 3] = [Duration::ZERO, Duration::from_millis(200), Duration::from_secs(1)];
+/// How long to ask after an open block's length. A restarting DataNode is back by then, and a dead one is given up.
+const LENGTH_PATIENCE: Duration = Duration::from_secs(15);
+const LENGTH_PAUSE: Duration = Duration::from_millis(250);
 
 pub struct FileReader {
     client: Client,
@@ -47,11 +50,7 @@ pub struct FileReader {
 
 impl FileReader {
     pub(super) async fn open(client: Client, path: DfsPath, range: Range<u64>) -> Result<Self> {
-        let located = locate(&client, &path, range.clone()).await?;
-        let mut growing = located.last_block.filter(|_| !located.last_block_complete);
-        if let Some(last) = &mut growing {
-            last.block.length = visible_length(&client, last).await.context(|| format!("cannot open {path}"))?;
-        }
+        let (located, growing) = locate_with_growing_block(&client, &path, &range).await?;
         let in_snapshot = path.names().any(|name| name == ".snapshot");
         Ok(Self {
             client,
@@ -243,6 +242,28 @@ type Failures = Vec<(NodeId, Error)>;
 async fn locate(client: &Client, path: &DfsPath, range: Range<u64>) -> Result<LocatedBlocks> {
     let length = range.end.saturating_sub(range.start).clamp(1, LOOKUP_BYTES);
     client.call(&GetBlockLocations { path: path.clone(), offset: range.start, length, near: client.local_node() }).await
+}
+
+/// Also gives the last block, with its visible length, if it is still being written.
+async fn locate_with_growing_block(
+    client: &Client,
+    path: &DfsPath,
+    range: &Range<u64>,
+) -> Result<(LocatedBlocks, Option<LocatedBlock>)> {
+    let deadline = tokio::time::Instant::now() + LENGTH_PATIENCE;
+    loop {
+        let mut located = locate(client, path, range.clone()).await?;
+        let Some(mut last) = located.last_block.take().filter(|_| !located.last_block_complete) else {
+            return Ok((located, None));
+        };
+        match visible_length(client, &last).await {
+            Err(_) if tokio::time::Instant::now() < deadline => tokio::time::sleep(LENGTH_PAUSE).await,
+            length => {
+                last.block.length = length.context(|| format!("cannot open {path}"))?;
+                return Ok((located, Some(last)));
+            }
+        }
+    }
 }
 
 /// The NameNode does not hear of each flush, so only a DataNode knows how much of an open block may be read.

@@ -81,6 +81,20 @@ fn flushed_bytes_are_visible_and_outlive_their_writer() {
 }
 
 #[test]
+fn opening_a_growing_file_waits_for_a_worker_that_restarts() {
+    let (storage, file) = (Storage::start(&["--workers", "1"]), path("/f"));
+    let mut writer = storage.create("/f", 1024);
+    storage.ok(writer.write(b"flushed"));
+    storage.ok(writer.hflush());
+    storage.cluster.kill("worker1");
+    let mut opening = std::pin::pin!(storage.client.open(&file));
+    let briefly = async { tokio::time::timeout(std::time::Duration::from_millis(500), &mut opening).await };
+    assert!(storage.runtime.block_on(briefly).is_err(), "it gave up");
+    storage.cluster.revive();
+    assert_eq!(storage.ok(storage.ok(opening).read_to_end()), b"flushed");
+}
+
+#[test]
 fn a_replica_that_missed_an_append_is_never_served() {
     let storage = Storage::start(&["--workers", "3"]);
     let bytes = noise(3, 900);
