@@ -9,7 +9,7 @@ use minidfs_protocol::{Result, Settings};
 use crate::{
     cluster::{local, master, node, start, status, worker},
     output::print,
-    shell::{self, table},
+    shell::{self, help, table},
     tutorial,
 };
 
@@ -106,7 +106,7 @@ pub fn main(args: Vec<OsString>, mut settings: Settings) -> Result<ExitCode> {
         ["version"] => return main(vec!["--version".into()], settings),
         [word, ..] if word != "help" && !word.starts_with('-') && known.find_subcommand(word).is_none() => {
             let names = known.get_subcommands().map(|command| command.get_name().to_owned());
-            let advice = table::suggestion(word, names.chain(table::names(table::COMMANDS)));
+            let advice = help::suggestion(word, names.chain(table::names(table::COMMANDS)));
             eprintln!("minidfs: unknown command {word}. {}", advice.as_deref().unwrap_or("`minidfs help` lists them."));
             return Ok(shell::USAGE_EXIT.into());
         }

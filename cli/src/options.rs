@@ -1,4 +1,4 @@
-//! Reading the generic options off the front of a command line.
+//! The generic options at the front of a command line.
 
 use std::{collections::VecDeque, ffi::OsString};
 
@@ -17,6 +17,11 @@ pub fn take_generic(args: Vec<OsString>, settings: &mut Settings) -> Result<Vec<
         args.pop_front();
     }
     Ok(args.into())
+}
+
+/// The reverse, for a program that we start.
+pub fn as_options(settings: &Settings) -> impl Iterator<Item = String> {
+    settings.iter().flat_map(|(name, value)| ["-D".to_owned(), format!("{name}={value}")])
 }
 
 pub fn as_text(args: Vec<OsString>) -> Result<Vec<String>> {

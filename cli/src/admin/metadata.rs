@@ -16,7 +16,7 @@ use crate::{
     cluster::{create_private_dir, local, master::namenode_dir, publish},
     options,
     output::{confirm, say},
-    shell::{Outcome, Shell, USAGE_EXIT, args::Args},
+    shell::{Outcome, Shell, USAGE_EXIT, args::Args, help::suggestion},
 };
 
 const USAGE: &str = "\
@@ -47,7 +47,7 @@ pub fn main(args: Vec<OsString>) -> Result<ExitCode> {
         ["--help" | "-help"] => say!("{USAGE}"),
         ref words => {
             let known = ["-format", "-restore"].map(str::to_owned).into_iter();
-            let advice = words.first().and_then(|word| crate::shell::table::suggestion(word, known));
+            let advice = words.first().and_then(|word| suggestion(word, known));
             eprintln!("{}{USAGE}", advice.map_or(String::new(), |advice| advice + "\n"));
             return Ok(USAGE_EXIT.into());
         }

@@ -16,7 +16,7 @@ use minidfs_protocol::{
 };
 
 use super::{Contender, map_task};
-use crate::{cluster::Throwaway, launch::run::end_of};
+use crate::{cluster::Throwaway, job::end_of};
 
 /// Past these, one machine would measure itself and not the policies.
 const MAX_NODES: u32 = 64;

@@ -4,6 +4,7 @@
 //! those yourself. On one, `minidfs start` does it from a [`plan::Plan`] that it keeps in the cluster's home.
 
 mod daemon;
+mod launcher;
 pub mod local;
 mod logs;
 pub mod master;

@@ -7,7 +7,8 @@ use minidfs_protocol::{Result, bail, error, messages::namenode::DeclareDataNodeD
 use nix::sys::signal::Signal;
 
 use super::{
-    local::{self, Launcher, MASTER},
+    launcher::Launcher,
+    local::{self, MASTER},
     plan::{MAX_WORKERS, Plan},
     worker::{parse_name, parse_rack},
 };
@@ -88,7 +89,7 @@ fn start(home: &Home, plan: &Plan, name: Option<String>) -> Result<()> {
 }
 
 fn add(home: &Home, mut plan: Plan, name: Option<String>, rack: Option<String>) -> Result<()> {
-    let endpoint = home.endpoint()?.ok_or_else(|| no_cluster(home))?;
+    let master = local::superuser_caller(home)?;
     if let Some(name) = name.as_ref().filter(|name| plan.worker(name).is_some()) {
         bail!(AlreadyExists, "there is a {name} already; `minidfs node start {name}` starts it");
     }
@@ -99,7 +100,6 @@ fn add(home: &Home, mut plan: Plan, name: Option<String>, rack: Option<String>) 
     plan.save(home)?;
     Launcher::new(home, &plan, None).launch(slice::from_ref(&worker), true)?;
     // The name may be that of a worker which was removed.
-    let master = local::superuser_caller(home, &endpoint.http)?;
     crate::block_on(crate::admin::nodes::recommission(&master, &worker.name))?;
     say!("Added {} in {}.", worker.name, worker.rack);
     Ok(())
@@ -109,7 +109,7 @@ fn remove(home: &Home, mut plan: Plan, name: &str) -> Result<()> {
     if name == MASTER {
         bail!(InvalidArgument, "the master cannot be removed; `minidfs stop` stops the cluster");
     }
-    let master = local::superuser_caller(home, &home.endpoint()?.ok_or_else(|| no_cluster(home))?.http)?;
+    let master = local::superuser_caller(home)?;
     if local::pid_of(home, name)?.is_none() {
         bail!(Unavailable, "{name} must be running to hand its blocks over; `minidfs node start {name}` starts it");
     }

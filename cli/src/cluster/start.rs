@@ -3,7 +3,11 @@
 use std::net::IpAddr;
 
 use clap::value_parser;
-use minidfs_client::{address::FsUrl, home::Home, site::with_site_settings};
+use minidfs_client::{
+    address::{Address, FsUrl},
+    home::Home,
+    site::with_site_settings,
+};
 use minidfs_protocol::{
     DfsPath, ErrorKind, Result, Settings, bail,
     gate::IpNet,
@@ -13,7 +17,8 @@ use minidfs_protocol::{
 
 use super::{
     daemon::{parse_network, parse_user},
-    local::{self, Launcher},
+    launcher::Launcher,
+    local,
     plan::{MAX_WORKERS, Plan},
 };
 use crate::output::say;
@@ -133,22 +138,21 @@ fn adopt_addresses(plan: &mut Plan, settings: &Settings) -> Result<()> {
         }
     }
     if let Some(address) = settings.get(cluster::HTTP_ADDRESS)? {
-        plan.http_port = address.parse::<minidfs_client::address::Address>()?.port.unwrap_or(plan.http_port);
+        plan.http_port = address.parse::<Address>()?.port.unwrap_or(plan.http_port);
     }
     Ok(())
 }
 
 fn make_home_folder(home: &Home, user: &str) -> Result<()> {
-    let endpoint = home.endpoint()?.ok_or_else(|| minidfs_client::no_cluster(home))?;
     let request = Mkdirs::new(DfsPath::root().join(&format!("user/{user}"))?);
-    match crate::block_on(local::superuser_caller(home, &endpoint.http)?.call(&request)) {
+    match crate::block_on(local::superuser_caller(home)?.call(&request)) {
         Err(error) if error.kind == ErrorKind::SafeMode => Ok(()),
         outcome => outcome,
     }
 }
 
 fn describe(home: &Home, plan: &Plan, what_happened: &str) -> Result<()> {
-    let endpoint = home.endpoint()?.ok_or_else(|| minidfs_client::no_cluster(home))?;
+    let endpoint = local::endpoint(home)?;
     let plural = if plan.workers.len() == 1 { "" } else { "s" };
     say!("{what_happened} a master and {} worker{plural}.", plan.workers.len());
     say!("  Dashboard  {}\n  HDFS       {}\n  Home       {}", endpoint.http, endpoint.hdfs, home.dir().display());
@@ -157,7 +161,7 @@ fn describe(home: &Home, plan: &Plan, what_happened: &str) -> Result<()> {
     }
     plan.trust.iter().for_each(|network| say!("  Trusting   everyone on {network}"));
     plan.settings.iter().for_each(|(name, value)| say!("  Setting    {name}={value}"));
-    let report = crate::block_on(local::superuser_caller(home, &endpoint.http)?.call(&GetClusterReport::default()))?;
+    let report = crate::block_on(local::superuser_caller(home)?.call(&GetClusterReport::default()))?;
     report.safe_mode.iter().for_each(|why| say!("It is in safe mode, so files can only be read. {why}"));
     Ok(())
 }

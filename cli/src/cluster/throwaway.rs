@@ -14,16 +14,13 @@ use minidfs_client::home::Home;
 use minidfs_protocol::{
     Context, Result, Settings,
     messages::{
-        jobs::{JobState, KillJob, WatchJob},
+        jobs::{JobState, KillJob},
         trackers::ListJobs,
     },
 };
 use nix::sys::signal::Signal;
 
-use super::{
-    local::{self, Launcher},
-    plan::Plan,
-};
+use super::{launcher::Launcher, local, plan::Plan};
 
 /// How long the jobs of a command that was killed get to remove what they wrote.
 const ABORT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -53,7 +50,7 @@ impl Throwaway {
             plan.add_worker(None, None);
         }
         plan.save(&home)?;
-        let (reader, writer) = std::io::pipe()?;
+        let (reader, writer) = io::pipe()?;
         let processes = Launcher::new(&home, &plan, Some(reader)).launch(&plan.workers, false)?;
         Ok(Self { home, lifeline: Some(writer), processes, _folder: folder })
     }
@@ -72,17 +69,13 @@ pub(super) fn await_end(home: &Home) {
 }
 
 async fn kill_jobs(home: &Home) -> Result<()> {
-    let Some(endpoint) = home.endpoint()? else { return Ok(()) };
-    let master = local::superuser_caller(home, &endpoint.http)?;
+    let master = local::superuser_caller(home)?;
     for job in master.call(&ListJobs {}).await?.into_iter().filter(|job| job.state == JobState::Running) {
         // A worker has hidden the secret's file from itself too. It only waits, while the master kills the job.
         if master.credential().is_some() {
             master.call(&KillJob { job: job.id }).await?;
         }
-        let mut status = master.call(&WatchJob { job: job.id, seen_version: 0 }).await?;
-        while status.state == JobState::Running {
-            status = master.call(&WatchJob { job: job.id, seen_version: status.version }).await?;
-        }
+        crate::job::end_of(&master, job.id).await?;
     }
     Ok(())
 }
@@ -90,8 +83,7 @@ async fn kill_jobs(home: &Home) -> Result<()> {
 /// The master's last act.
 pub(super) fn clean_up(home: &Home) {
     if home.throwaway_marker().exists() {
-        let workers = local::running(home).unwrap_or_default().into_iter().map(|(name, _)| name);
-        let _ = local::end(home, &workers.filter(|name| name != local::MASTER).collect::<Vec<_>>(), Signal::SIGTERM);
+        let _ = local::end(home, &local::worker_names(home), Signal::SIGTERM);
         let _ = std::fs::remove_dir_all(home.dir());
         let _ = home.dir().parent().map(std::fs::remove_dir);
     }

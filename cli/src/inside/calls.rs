@@ -54,7 +54,7 @@ struct Master {
 
 /// The dashboard's files, its calls and `/metrics`.
 pub fn router(home: &Home, endpoint: &Endpoint) -> Result<Router> {
-    let caller = crate::cluster::local::superuser_caller(home, &endpoint.http)?;
+    let caller = crate::cluster::local::superuser_caller(home)?;
     let routes = Router::new()
         .answer(describe_splits)
         .answer(|master: Master, _, call: GetReplay| async move {

@@ -29,8 +29,7 @@ fn local_workers(home: &Home, client: IpAddr) -> Vec<String> {
     if !client.to_canonical().is_loopback() || !home.plan_file().exists() {
         return Vec::new();
     }
-    let folders = std::fs::read_dir(home.workers_dir()).into_iter().flatten().flatten();
-    folders.filter(|entry| entry.path().is_dir()).filter_map(|entry| entry.file_name().into_string().ok()).collect()
+    crate::cluster::local::worker_names(home)
 }
 
 async fn list_local_workers(State(home): State<Home>, ConnectInfo(peer): ConnectInfo<Peer>) -> Json<Vec<String>> {

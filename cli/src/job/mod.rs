@@ -11,7 +11,7 @@ use minidfs_protocol::{
     call::Caller,
     error,
     messages::{
-        jobs::{AttemptId, JobId, JobState, KillJob, WatchJob},
+        jobs::{AttemptId, JobId, JobState, JobStatus, KillJob, WatchJob},
         trackers::{GetJobReport, GetLogs, ListJobs, ListTrackers},
     },
 };
@@ -131,6 +131,18 @@ pub async fn find_job(master: &Caller, text: &str) -> Result<JobId> {
     let newest_first = master.call(&ListJobs {}).await?;
     let job = newest_first.iter().find(|job| number.is_none_or(|number| job.id.number == number));
     job.map(|job| job.id).ok_or_else(|| error!(NotFound, "there is no job {text}; `minidfs job list` shows the jobs"))
+}
+
+/// Waits until the job has ended, in whichever way.
+pub async fn end_of(master: &Caller, job: JobId) -> Result<JobStatus> {
+    let mut seen_version = 0;
+    loop {
+        let status = master.call(&WatchJob { job, seen_version }).await?;
+        if status.state != JobState::Running {
+            return Ok(status);
+        }
+        seen_version = status.version;
+    }
 }
 
 /// Returns once the job's processes and its output are gone.

@@ -1,7 +1,7 @@
 //! The commands that start jobs: `jar`, `streaming`, `run` and `export`; `new`; and `task`, which workers run.
 
 mod new;
-pub mod run;
+mod run;
 
 use std::{
     ffi::OsString,
@@ -13,7 +13,11 @@ use std::{
 use minidfs_examples::{EXAMPLES, Example};
 use minidfs_protocol::{Result, Settings, bail, error};
 
-use crate::{options::as_text, output::print, shell::table::suggestion};
+use crate::{
+    options::{as_options, as_text},
+    output::print,
+    shell::help::suggestion,
+};
 
 const JAR_HELP: &str = "\
 Usage: minidfs jar PROGRAM [-D key=value]... [-files A,B] [-archives A,B] [ARGS]...
@@ -82,10 +86,6 @@ fn jar(program: &str, args: &[String], settings: Settings, export: bool) -> Resu
     let mut driver = Command::new(path::absolute(path)?);
     driver.args(as_options(&settings)).args(args).envs(export.then_some((minidfs_job::EXPORT_VARIABLE, "1")));
     Err(error!(Io, "cannot run {program}: {}", driver.exec()))
-}
-
-fn as_options(settings: &Settings) -> impl Iterator<Item = String> {
-    settings.iter().flat_map(|(name, value)| ["-D".to_owned(), format!("{name}={value}")])
 }
 
 fn find_example(name: &str) -> Option<&'static Example> {

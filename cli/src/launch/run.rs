@@ -8,9 +8,8 @@ use minidfs_client::{
 };
 use minidfs_protocol::{
     Context, Result, Settings, bail,
-    call::Caller,
     messages::{
-        jobs::{JobId, JobState, JobStatus, KillJob, WatchJob},
+        jobs::{JobState, KillJob},
         trackers::ListJobs,
     },
     os,
@@ -19,8 +18,7 @@ use minidfs_protocol::{
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
-use super::as_options;
-use crate::{cluster::Throwaway, signals};
+use crate::{cluster::Throwaway, job::end_of, options::as_options, signals};
 
 const WORKERS: usize = 4;
 
@@ -72,15 +70,4 @@ async fn finish_jobs(home: &Home, driver_failed: bool, interrupted: &Cancellatio
         }
     }
     Ok(())
-}
-
-pub async fn end_of(caller: &Caller, job: JobId) -> Result<JobStatus> {
-    let mut seen_version = 0;
-    loop {
-        let status = caller.call(&WatchJob { job, seen_version }).await?;
-        if status.state != JobState::Running {
-            return Ok(status);
-        }
-        seen_version = status.version;
-    }
 }

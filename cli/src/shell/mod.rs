@@ -10,6 +10,7 @@ mod contents;
 mod copy;
 mod create;
 mod find;
+pub mod help;
 pub mod items;
 pub mod list;
 mod modes;
@@ -96,18 +97,18 @@ pub fn main(args: Vec<OsString>, settings: Settings) -> Result<ExitCode> {
 pub fn dispatch(tool: &str, commands: &[Command], args: Vec<OsString>, mut settings: Settings) -> Result<ExitCode> {
     let words = options::as_text(options::take_generic(args, &mut settings)?)?;
     let Some((name, words)) = words.split_first() else {
-        eprint!("{}", table::summary(tool, commands));
+        eprint!("{}", help::summary(tool, commands));
         return Ok(USAGE_EXIT.into());
     };
     if matches!(name.as_str(), "-help" | "--help" | "-h" | "-usage") {
-        return Ok(table::help(tool, commands, words, name != "-usage"));
+        return Ok(help::show(tool, commands, words, name != "-usage"));
     }
     let Some(command) = table::find(commands, name) else {
-        table::complain_of_unknown(tool, commands, name);
+        help::complain_of_unknown(tool, commands, name);
         return Ok(USAGE_EXIT.into());
     };
     if words == ["--help"] {
-        return Ok(table::help(tool, commands, std::slice::from_ref(name), true));
+        return Ok(help::show(tool, commands, std::slice::from_ref(name), true));
     }
     Ok(execute(command, name, &format!("{tool} [generic options] {name}"), words, settings))
 }

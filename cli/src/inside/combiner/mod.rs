@@ -28,7 +28,7 @@ use results::Results;
 use tokio_util::sync::CancellationToken;
 
 use super::words::{counted, padded, shortened, visible};
-use crate::output::say;
+use crate::{options::as_options, output::say};
 
 /// The run with a repeated combiner aims at so many spills in each map.
 const SPILLS_PER_MAP: u64 = 8;
@@ -132,7 +132,7 @@ impl Checker {
         settings.set(engine::REPORT_FILE, report_file.path().display());
         adjust(&mut settings);
         let mut command = Command::new(crate::own_program()?);
-        command.args(settings.iter().map(|(name, value)| format!("-D{name}={value}"))).args(&self.command);
+        command.args(as_options(&settings)).args(&self.command);
         let child = command.stdin(Stdio::null()).stdout(Stdio::null()).output()?;
 
         let jobs = finished_jobs(report_file.path())?;

@@ -2,6 +2,7 @@
 
 mod flow;
 mod labels;
+mod layout;
 mod svg;
 mod text;
 

@@ -1,22 +1,17 @@
-//! A dataflow as SVG: maps on the left, reduces on the right, and the shuffle between them.
+//! A dataflow as SVG: a card for each step, and an arrow for what passed between two.
 //!
-//! A node's column is its distance from its lane's start, and nodes that share a column are stacked. Colours are
-//! attributes, so the file needs no style sheet, while the dashboard's can override them by class.
-
-use std::collections::HashSet;
+//! Colours are attributes, so the file needs no style sheet, while the dashboard's can override them by class.
 
 use minidfs_protocol::messages::jobs::{Stage, TaskKind};
 
-use super::{flow::Tasks, labels::Labels};
+use super::{
+    flow::Tasks,
+    labels::Labels,
+    layout::{MARGIN, PADDING, Rect, arrange},
+};
 use crate::inside::words::{grouped, shortened, size, visible, width};
 
-const MARGIN: f64 = 12.0;
 const TITLE_HEIGHT: f64 = 26.0;
-const LANE_HEADING: f64 = 30.0;
-const PADDING: f64 = 10.0;
-/// Room for edges to bend, where they fan out or in.
-const BEND: f64 = 24.0;
-const SHUFFLE_BEND: f64 = 70.0;
 const NODE_HEADING: f64 = 24.0;
 const LINE: f64 = 17.0;
 const GAUGE_HEIGHT: f64 = 14.0;
@@ -39,24 +34,6 @@ pub fn colour(stage: Stage) -> &'static str {
         Stage::Merge => "#0b7a86",
         Stage::Fetch => "#c03d5e",
         Stage::Reduce => "#1d7d48",
-    }
-}
-
-#[derive(Clone, Copy, Default)]
-struct Rect {
-    x: f64,
-    y: f64,
-    width: f64,
-    height: f64,
-}
-
-impl Rect {
-    fn right(self) -> f64 {
-        self.x + self.width
-    }
-
-    fn middle(self) -> f64 {
-        self.y + self.height / 2.0
     }
 }
 
@@ -115,65 +92,6 @@ fn figures(labels: Labels, from: usize, to: usize) -> [String; 2] {
     [format!("{count} {}", labels.language.pick("rec", "条")), size(bytes)]
 }
 
-/// Gives each node its place, and returns those of the lanes. `flat` is the length of edge that figures need.
-fn arrange(labels: Labels, nodes: &mut [Rect], flat: f64) -> Vec<Rect> {
-    let flow = labels.flow;
-    let mut columns = vec![0; nodes.len()];
-    for (index, node) in flow.nodes.iter().enumerate() {
-        let in_lane = node.inputs.iter().filter(|input| flow.nodes[**input].lane == node.lane);
-        columns[index] = in_lane.map(|input| columns[*input] + 1).max().unwrap_or(0);
-    }
-    let mut members = vec![Vec::new(); flow.lanes.len()];
-    flow.nodes.iter().enumerate().for_each(|(index, node)| members[node.lane].push(index));
-
-    let (mut lanes, mut left, mut sides) = (vec![Rect::default(); flow.lanes.len()], MARGIN, Vec::new());
-    for kind in [TaskKind::Map, TaskKind::Reduce] {
-        let side: Vec<usize> = (0..lanes.len()).filter(|lane| flow.lanes[*lane].kind == kind).collect();
-        let (mut widths, mut is_stacked, mut seen) = (Vec::<f64>::new(), HashSet::new(), HashSet::new());
-        for &index in side.iter().flat_map(|lane| &members[*lane]) {
-            widths.resize(widths.len().max(columns[index] + 1), 0.0);
-            widths[columns[index]] = widths[columns[index]].max(nodes[index].width);
-            if !seen.insert((flow.nodes[index].lane, columns[index])) {
-                is_stacked.insert(columns[index]);
-            }
-        }
-        let bends = |column| is_stacked.contains(&column) != is_stacked.contains(&(column + 1));
-        let step = |column: usize| widths[column] + flat + if bends(column) { BEND } else { 0.0 };
-        let start_of = |column: usize| (0..column).map(step).sum::<f64>();
-        let width = (start_of(widths.len()) - flat + 2.0 * PADDING).max(300.0);
-        let mut top = 0.0;
-        for &lane in &side {
-            let mut stacks = vec![Vec::new(); widths.len()];
-            members[lane].iter().for_each(|&index| stacks[columns[index]].push(index));
-            let heights: Vec<f64> =
-                stacks.iter().map(|stack| stack.iter().map(|index| nodes[*index].height + PADDING).sum()).collect();
-            let tallest = heights.iter().copied().fold(0.0, f64::max);
-            for (column, stack) in stacks.iter().enumerate() {
-                let mut y = top + LANE_HEADING + (tallest - heights[column]) / 2.0;
-                for &index in stack {
-                    nodes[index] =
-                        Rect { x: left + PADDING + start_of(column), y, width: widths[column], ..nodes[index] };
-                    y += nodes[index].height + PADDING;
-                }
-            }
-            lanes[lane] = Rect { x: left, y: top, width, height: LANE_HEADING + tallest };
-            top += lanes[lane].height + PADDING;
-        }
-        left += width + flat + SHUFFLE_BEND;
-        sides.push((side, top));
-    }
-
-    let tallest = sides.iter().map(|(_, height)| *height).fold(0.0, f64::max);
-    for (side, height) in sides {
-        let shift = MARGIN + (tallest - height) / 2.0;
-        for lane in side {
-            lanes[lane].y += shift;
-            members[lane].iter().for_each(|&index| nodes[index].y += shift);
-        }
-    }
-    lanes
-}
-
 /// A page gives the picture a heading of its own, and so asks for no title.
 pub fn svg(labels: Labels, with_title: bool) -> String {
     let flow = labels.flow;
@@ -185,7 +103,7 @@ pub fn svg(labels: Labels, with_title: bool) -> String {
         .map(|[count, bytes]| (width(&count) * 7).max(width(&bytes) * 6))
         .max();
     let flat = widest.unwrap_or(0) as f64 + 14.0;
-    let lanes = arrange(labels, &mut places, flat);
+    let lanes = arrange(flow, &mut places, flat);
     let (title, top) = if with_title { (shortened(&labels.title(), 120), -TITLE_HEIGHT) } else { (String::new(), 0.0) };
     let right = lanes.iter().map(|lane| lane.right()).fold(width(&title) as f64 * 9.0, f64::max) + MARGIN;
     let height = lanes.iter().map(|lane| lane.y + lane.height).fold(0.0, f64::max) + MARGIN - top;
