@@ -4,12 +4,13 @@ use std::{env, fs::File, io::Read, path::Path};
 
 use minidfs_protocol::{Context, Result, Settings, error, limits};
 
+pub const CONF_DIR_VARIABLE: &str = "HADOOP_CONF_DIR";
 const SITE_FILES: &[&str] = &["core-site.xml", "hdfs-site.xml", "mapred-site.xml", "yarn-site.xml"];
 
 /// What the site files set, with `overrides` on top.
 pub fn with_site_settings(overrides: &Settings) -> Result<Settings> {
     let mut settings = Settings::default();
-    if let Some(dir) = env::var_os("HADOOP_CONF_DIR").filter(|dir| !dir.is_empty()) {
+    if let Some(dir) = env::var_os(CONF_DIR_VARIABLE).filter(|dir| !dir.is_empty()) {
         for file in SITE_FILES.iter().map(|name| Path::new(&dir).join(name)).filter(|file| file.exists()) {
             read_site_file(&file, &mut settings)?;
         }

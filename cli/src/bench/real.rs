@@ -39,7 +39,7 @@ pub fn run(workload: &Workload, contenders: &[Contender], settings: &Settings) -
     let cluster = Throwaway::start_in_racks(workload.nodes as usize, workload.racks as usize, &settings)?;
 
     crate::block_on(async {
-        let session = Session::in_home(cluster.home(), settings).await?;
+        let session = cluster.session(settings).await?;
         let mut tallies: Vec<_> = contenders.iter().map(|_| Tally::default()).collect();
         for seed in 0..workload.seeds {
             let jobs = write_input(&session, workload, workload.plan(seed)).await?;

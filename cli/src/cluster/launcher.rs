@@ -1,13 +1,17 @@
 //! Starting the processes of the cluster on this machine, and waiting until they can be used.
 
 use std::{
-    fs,
+    env, fs,
     io::{BufRead, BufReader, PipeReader},
+    path,
     process::{Child, Command, Stdio},
     time::{Duration, Instant},
 };
 
-use minidfs_client::home::{HOME_VARIABLE, Home};
+use minidfs_client::{
+    home::{HOME_VARIABLE, Home},
+    site::CONF_DIR_VARIABLE,
+};
 use minidfs_protocol::{
     Context, Error, Result, bail,
     call::Caller,
@@ -96,6 +100,9 @@ impl<'a> Launcher<'a> {
             None => command.arg("--lifetime=detached").stdin(Stdio::null()),
         };
         command.env(HOME_VARIABLE, self.home.dir()).current_dir(self.home.dir());
+        if let Some(dir) = env::var_os(CONF_DIR_VARIABLE).filter(|dir| !dir.is_empty()) {
+            command.env(CONF_DIR_VARIABLE, path::absolute(dir)?);
+        }
         command.stdout(Stdio::null()).stderr(logs::open(&self.home.log_file(name))?);
         Ok(command)
     }

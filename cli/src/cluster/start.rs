@@ -114,6 +114,10 @@ fn revise(stored: Option<Plan>, args: Args, settings: &Settings) -> Result<Plan>
     }
     if *settings != Settings::default() {
         plan.settings = settings.clone();
+        // The servers run in the home, and a later start may come from any folder.
+        if let Some(file) = settings.get(cluster::SECRET_FILE)? {
+            plan.settings.set(cluster::SECRET_FILE, std::path::absolute(file)?.display());
+        }
     }
     if !args.trust.is_empty() {
         plan.trust = args.trust.iter().map(IpNet::to_string).collect();

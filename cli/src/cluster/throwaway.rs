@@ -10,13 +10,14 @@ use std::{
     time::Duration,
 };
 
-use minidfs_client::home::Home;
+use minidfs_client::{Session, home::Home};
 use minidfs_protocol::{
     Context, Result, Settings,
     messages::{
         jobs::{JobState, KillJob},
         trackers::ListJobs,
     },
+    settings::cluster,
 };
 use nix::sys::signal::Signal;
 
@@ -55,7 +56,13 @@ impl Throwaway {
         Ok(Self { home, lifeline: Some(writer), processes, _folder: folder })
     }
 
-    /// Pass it to `Session::in_home`, or give its folder to a child as `MINIDFS_HOME`.
+    /// A session with this cluster, even if the settings or the site files name another.
+    pub async fn session(&self, mut settings: Settings) -> Result<Session> {
+        settings.set(cluster::DEFAULT_FS, local::endpoint(&self.home)?.hdfs);
+        Session::in_home(&self.home, settings).await
+    }
+
+    /// Its folder is a child's `MINIDFS_HOME`.
     pub fn home(&self) -> &Home {
         &self.home
     }

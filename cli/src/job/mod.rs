@@ -16,7 +16,7 @@ use minidfs_protocol::{
     },
 };
 
-use crate::{inside, output::say};
+use crate::{inside, options, output::say};
 
 /// Look at jobs, running or past, and stop them.
 ///
@@ -56,7 +56,8 @@ enum Command {
     CheckCombiner(inside::combiner::Args),
 }
 
-pub fn main(args: Vec<OsString>, settings: Settings) -> Result<ExitCode> {
+pub fn main(args: Vec<OsString>, mut settings: Settings) -> Result<ExitCode> {
+    let args = options::take_generic(args, &mut settings)?;
     let command = Command::parse_from([OsString::from("job")].into_iter().chain(from_hadoop_spelling(args)));
     if let Command::CheckCombiner(args) = command {
         return inside::combiner::main(args, settings);

@@ -2,10 +2,7 @@
 
 use std::process::ExitCode;
 
-use minidfs_client::{
-    Session,
-    home::{HOME_VARIABLE, Home},
-};
+use minidfs_client::home::HOME_VARIABLE;
 use minidfs_protocol::{
     Context, Result, Settings, bail,
     messages::{
@@ -46,15 +43,15 @@ pub fn on_throwaway_cluster(args: Vec<String>, settings: &Settings) -> Result<Ex
             Some(status) => status?.code(),
             None => driver.kill().await.map(|()| None)?,
         };
-        finish_jobs(throwaway.home(), code != Some(0), &interrupted).await?;
+        finish_jobs(&throwaway, code != Some(0), &interrupted).await?;
         Ok(ExitCode::from(code.unwrap_or(signals::INTERRUPTED_EXIT) as u8))
     })
 }
 
 /// The cluster must outlast its jobs. One that was sent to the background is waited for. One that has lost its driver
 /// is killed, and needs a moment to remove what it wrote.
-async fn finish_jobs(home: &Home, driver_failed: bool, interrupted: &CancellationToken) -> Result<()> {
-    let session = Session::in_home(home, Settings::default()).await?;
+async fn finish_jobs(throwaway: &Throwaway, driver_failed: bool, interrupted: &CancellationToken) -> Result<()> {
+    let session = throwaway.session(Settings::default()).await?;
     let caller = session.caller()?;
     for job in caller.call(&ListJobs {}).await?.into_iter().filter(|job| job.state == JobState::Running) {
         let ended = if driver_failed { None } else { interrupted.run_until_cancelled(end_of(caller, job.id)).await };

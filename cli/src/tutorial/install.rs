@@ -6,7 +6,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use minidfs_client::home::{HOME_VARIABLE, Home};
+use minidfs_client::{
+    home::{HOME_VARIABLE, Home},
+    site::CONF_DIR_VARIABLE,
+};
 use minidfs_protocol::{Context, Result};
 
 use super::{HADOOP_VERSION, PROGRAMS};
@@ -27,7 +30,7 @@ pub fn env(home: &Home, args: EnvArgs) -> Result<()> {
     lay_out(&root, &crate::own_program()?).context(|| format!("cannot fill {}", root.display()))?;
     let quoted = |path: &Path| shell_words::quote(&path.to_string_lossy()).into_owned();
     let variables =
-        [(HOME_VARIABLE, home.dir()), ("HADOOP_HOME", &root), ("HADOOP_CONF_DIR", &root.join("etc/hadoop"))];
+        [(HOME_VARIABLE, home.dir()), ("HADOOP_HOME", &root), (CONF_DIR_VARIABLE, &root.join("etc/hadoop"))];
     for (name, path) in variables {
         if args.fish { say!("set -gx {name} {};", quoted(path)) } else { say!("export {name}={};", quoted(path)) }
     }

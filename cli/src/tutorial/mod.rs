@@ -9,7 +9,7 @@ mod jps;
 use std::{ffi::OsString, process::ExitCode};
 
 pub use install::{EnvArgs, env};
-use minidfs_client::home::Home;
+use minidfs_client::{home::Home, site::CONF_DIR_VARIABLE};
 use minidfs_protocol::{Result, Settings, bail};
 
 use crate::{options, output::say};
@@ -61,7 +61,7 @@ fn subcommand(args: Vec<OsString>, mut settings: Settings) -> Result<ExitCode> {
         }
         ["--config", dir, ..] => {
             // SAFETY: no other thread has been started yet.
-            unsafe { std::env::set_var("HADOOP_CONF_DIR", dir) };
+            unsafe { std::env::set_var(CONF_DIR_VARIABLE, dir) };
             subcommand(args.split_off(2), settings)
         }
         ["--loglevel", _, ..] => subcommand(args.split_off(2), settings),

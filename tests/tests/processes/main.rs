@@ -12,6 +12,7 @@ mod limits;
 mod locality;
 mod scheduling;
 mod shell;
+mod site_files;
 #[cfg(target_os = "linux")]
 mod soak;
 mod storage;

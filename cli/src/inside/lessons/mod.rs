@@ -10,7 +10,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use minidfs_client::home::HOME_VARIABLE;
+use minidfs_client::{home::HOME_VARIABLE, site::CONF_DIR_VARIABLE};
 use minidfs_protocol::{Context, Result, Settings, bail, error};
 
 use super::words::Language;
@@ -56,6 +56,9 @@ pub fn run(args: Args, mut settings: Settings) -> Result<()> {
         return Ok(());
     };
     lesson.lines().filter_map(|line| line.strip_prefix("-D ")).try_for_each(|setting| settings.assign(setting))?;
+    // A course's site files, which often ask for one replica, would make the prose untrue.
+    // SAFETY: no other thread has been started yet.
+    unsafe { env::remove_var(CONF_DIR_VARIABLE) };
     let cluster = Throwaway::start(WORKERS, &settings)?;
     // Inside the cluster's home, so that it goes when the cluster does.
     let desk = cluster.home().dir().join("lesson");
@@ -87,7 +90,7 @@ pub fn run(args: Args, mut settings: Settings) -> Result<()> {
             let mut shell = Command::new("sh");
             shell.args(["-c", &format!("exec 2>&1; {script}")]).current_dir(&desk).stdin(Stdio::null());
             shell.env("PATH", &path).env(HOME_VARIABLE, cluster.home().dir());
-            shell.env_remove("HADOOP_CONF_DIR").env_remove("HADOOP_USER_NAME");
+            shell.env_remove("HADOOP_USER_NAME");
             shell.env(super::words::LANGUAGE_VARIABLE, language.pick("en", "zh"));
             if !shell.status().context(|| "cannot run sh")?.success() {
                 bail!(Io, "the lesson stopped, because this command failed: {script}");
