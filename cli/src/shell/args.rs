@@ -14,7 +14,8 @@ pub struct Args {
 
 impl Args {
     /// `flags` are separated by spaces, and one that ends in `=` takes a value. `p[xy]` stands for `-p`
-    /// followed by any of those letters, and `*` makes every word an operand. Flags come before the operands.
+    /// followed by any of those letters, and a last `*` makes a word that is no known flag an operand. Flags come before
+    /// the operands.
     pub fn parse(flags: &'static str, operands: &RangeInclusive<usize>, mut words: &[String]) -> Result<Self, Stop> {
         let known = |name: &str| flags.split_whitespace().find(|flag| flag.trim_end_matches('=') == name);
         let mut args = Self::default();
@@ -22,7 +23,10 @@ impl Args {
             if let Some(name) = word.strip_prefix(LONG_DASHES).filter(|name| known(name).is_some()) {
                 misused!("{word} starts with a long dash, as if pasted from a document. Did you mean -{name}?");
             }
-            let Some(name) = word.strip_prefix('-').filter(|name| !name.is_empty() && flags != "*") else { break };
+            let Some(name) = word.strip_prefix('-').filter(|name| !name.is_empty()) else { break };
+            if flags.ends_with('*') && name != "-" && known(name).is_none() {
+                break;
+            }
             words = rest;
             match (known(name), words.split_first()) {
                 _ if name == "-" => break,

@@ -58,7 +58,7 @@ pub const COMMANDS: &[Command] = commands! {
     "chgrp", "[-R] GROUP PATH...", flags "R", operands 2..=MANY => modes::chgrp;
     /// Changes permissions, to a mode such as 640 or 1777, or by clauses such as u+x,go-w.
     ///   -R  of everything below too
-    "chmod", "[-R] <MODE[,MODE]... | OCTALMODE> PATH...", flags "R", operands 2..=MANY => modes::chmod;
+    "chmod", "[-R] <MODE[,MODE]... | OCTALMODE> PATH...", flags "R *", operands 2..=MANY => modes::chmod;
     /// Changes the owner, the group or both. Only the superuser can give a file away.
     ///   -R  of everything below too
     "chown", "[-R] [OWNER][:[GROUP]] PATH...", flags "R", operands 2..=MANY => modes::chown;

@@ -221,3 +221,24 @@ fn a_pipe_in_a_folder_is_named_and_the_rest_is_copied() {
     assert!(cluster.fails(&["-put", "folder", "/"]).contains("folder/pipe': is a pipe"));
     assert_eq!(cluster.cat("/folder/*"), b"kept");
 }
+
+#[test]
+fn a_mode_may_start_with_a_minus() {
+    let cluster = Cluster::start_with(&["--workers", "0"]);
+    cluster.ok(&["-mkdir", "-p", "/d/e"]);
+    cluster.ok(&["-chmod", "-R", "-w", "/d"]);
+    cluster.ok(&["-chmod", "--", "-x", "/d/e"]);
+    assert_eq!(cluster.ok(&["-stat", "%a", "/d", "/d/e"]), "555\n444\n");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_in_shared_memory_is_no_device_but_standard_output_is() {
+    let (cluster, file) = (Cluster::not_started(), tempfile::NamedTempFile::new_in("/dev/shm").unwrap());
+    fs::write(&file, "kept").unwrap();
+    let uri = format!("file://{}", file.path().display());
+    cluster.ok(&["-cp", "-f", &uri, &uri]);
+    let redirected = fs::File::create(cluster.local("out")).unwrap();
+    assert!(cluster.command(&["-cp", "-f", &uri, "file:///dev/fd/1"]).stdout(redirected).status().unwrap().success());
+    assert_eq!(fs::read_to_string(cluster.local("out")).unwrap(), "kept");
+}

@@ -146,11 +146,7 @@ impl Transfers {
         expect_data: bool,
         fill: impl AsyncFnOnce(&mut Writer) -> Result<()>,
     ) -> Result<()> {
-        // Renaming over something like /dev/stdout would replace it.
-        let is_device = target.path.is_local() && target.status.is_some() && {
-            let path = Path::new(target.path.as_str());
-            !path.is_file() || path.starts_with("/dev")
-        };
+        let is_device = is_device(target);
         let direct = self.direct || is_device;
         let partial = if direct { target.path.clone() } else { partial_path(&target.path)? };
         let options = CreateOptions { expect_data, overwrite: self.overwrite || !direct, ..self.create.clone() };
@@ -180,6 +176,13 @@ impl Transfers {
     pub fn overwriting(self) -> Self {
         Self { overwrite: true, ..self }
     }
+}
+
+/// Renaming over a device or a pipe would replace it. `/dev/stdout` looks like a file when it is redirected to one.
+fn is_device(target: &Item) -> bool {
+    let path = Path::new(target.path.as_str());
+    let is_stream = path.starts_with("/dev/fd") || path.parent() == Some(Path::new("/dev"));
+    target.path.is_local() && target.status.is_some() && (is_stream || !path.is_file())
 }
 
 fn partial_path(target: &FsPath) -> Result<FsPath> {
