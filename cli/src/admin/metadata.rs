@@ -57,7 +57,8 @@ pub fn main(args: Vec<OsString>) -> Result<ExitCode> {
 
 fn format(home: &Home, flags: &[&str]) -> Result<()> {
     let _turn = take_stopped(home)?;
-    if namenode_dir(home).exists() {
+    // Workers that have lost their master would refuse the new one.
+    if namenode_dir(home).exists() || home.workers_dir().exists() {
         let question = format!("Re-format the file system in {}, which leaves it with no files?", home.dir().display());
         if !flags.contains(&"-force") && (flags.contains(&"-nonInteractive") || !confirm(&question)) {
             bail!(Io, "format aborted; the files are as they were, and `minidfs start` needs no format");

@@ -181,8 +181,13 @@ fn xml(entry: &InspectedEntry) -> String {
 fn element(name: &str, value: impl ToString) -> String {
     let escape = |c: char| match c {
         '<' | '>' | '&' => format!("&#{};", u32::from(c)),
-        _ if c.is_control() || c == '\\' => format!("\\{:04x};", u32::from(c)),
+        _ if c.is_control() || matches!(c, '\\' | '\u{fffe}' | '\u{ffff}') => format!("\\{:04x};", u32::from(c)),
         _ => c.to_string(),
     };
     format!("<{name}>{}</{name}>", value.to_string().chars().map(escape).collect::<String>())
+}
+
+#[test]
+fn any_name_can_stand_in_xml() {
+    assert_eq!(element("name", "<中\u{1}\\\u{ffff}"), r"<name>&#60;中\0001;\005c;\ffff;</name>");
 }

@@ -104,6 +104,11 @@ fn a_format_needs_a_yes_and_even_then_destroys_nothing() {
     }
     cluster.ok(&["start"]);
     assert_eq!(cluster.cat("/a"), b"a");
+
+    cluster.ok(&["stop"]);
+    fs::remove_dir_all(cluster.process_dir("master")).unwrap();
+    cluster.ok(&["namenode", "-format", "-force"]);
+    cluster.ok(&["start"]);
 }
 
 #[test]
