@@ -3,7 +3,7 @@
 use std::{
     net::{IpAddr, SocketAddr},
     path::{Path, PathBuf},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use minidfs_client::{
@@ -21,8 +21,8 @@ use super::{
     route::Route,
 };
 
-/// The network may still be settling, and the last transfers letting go of the DataNode's folder.
-const RETRIES_AFTER_MOVE: u32 = 300;
+/// After a move, the network may still be settling, and the last transfers letting go of the DataNode's folder.
+const SETTLING_TIME: Duration = Duration::from_secs(30);
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
@@ -91,31 +91,38 @@ pub fn run(home: &Home, args: Args, settings: &Settings) -> Result<()> {
             tracing::warn!("tasks can read the cluster's secret, since its file cannot be hidden: {cause}");
         }
         // The worker keeps its name and its blocks when its host gets another address, and joins again from there.
-        let mut retries = 0..0;
+        let mut settled_at = Instant::now();
         loop {
-            let leave = shutdown.child_token();
-            let stay = async {
-                let route = Route::find(&args.master, args.bind, args.advertise)?;
-                let serving = async {
-                    let _stop_watching = leave.clone().drop_guard();
-                    serve(&args, &route, &name, &dir, secret.clone(), settings.clone(), leave.clone()).await
-                };
-                let watching =
-                    async { leave.run_until_cancelled(route.await_change()).await.inspect(|_| leave.cancel()) };
-                let (served, new_address) = tokio::join!(serving, watching);
-                served.map(|()| new_address)
-            };
-            match stay.await {
+            match serve_until_moved(&args, &name, &dir, &secret, &settings, shutdown.child_token()).await {
                 Ok(None) => return Ok(()),
                 Ok(Some(address)) => {
                     tracing::info!("this host's address is now {address}");
-                    retries = 0..RETRIES_AFTER_MOVE;
+                    settled_at = Instant::now() + SETTLING_TIME;
                 }
-                Err(error) if retries.next().is_none() || shutdown.is_cancelled() => return Err(error),
+                Err(error) if Instant::now() >= settled_at || shutdown.is_cancelled() => return Err(error),
                 Err(_) => tokio::time::sleep(RETRY_PAUSE).await,
             }
         }
     })
+}
+
+/// Gives the host's new address, if that is why it stopped.
+async fn serve_until_moved(
+    args: &Args,
+    name: &str,
+    dir: &Path,
+    secret: &Secret,
+    settings: &Settings,
+    leave: CancellationToken,
+) -> Result<Option<IpAddr>> {
+    let route = Route::find(&args.master, args.bind, args.advertise)?;
+    let serving = async {
+        let _stop_watching = leave.clone().drop_guard();
+        serve(args, &route, name, dir, secret.clone(), settings.clone(), leave.clone()).await
+    };
+    let watching = async { leave.run_until_cancelled(route.await_change()).await.inspect(|_| leave.cancel()) };
+    let (served, new_address) = tokio::join!(serving, watching);
+    served.map(|()| new_address)
 }
 
 async fn serve(
