@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from .frame import Bench
-from .frame.systems import HADOOP_HOME
+from .frame.systems import HADOOP_CLASS_PATH
 
-PROGRAM = Path(__file__).with_name("DataPathBench.java")
+PROGRAM = Path(__file__).parent / "java/DataPathBench.java"
 WORK = {
     "write": "write 1 GiB",
     "read": "read 1 GiB",
@@ -18,7 +18,7 @@ def run(bench: Bench) -> None:
     times = {name: bench.row(f"Java client: {work}", {"Hadoop": 1}) for name, work in WORK.items()}
     cpu = {name: bench.row(f"Java client: {work}, servers' CPU", {"Hadoop": 2}) for name, work in WORK.items()}
     for system in bench.systems:
-        java = ["java", "-cp", f"{HADOOP_HOME}/resources:{HADOOP_HOME}/lib/*", str(PROGRAM)]
+        java = ["java", "-cp", HADOOP_CLASS_PATH, str(PROGRAM)]
         ran = system.run(*java, system.status()["hdfs"] + bench.root, str(bench.scale), *system.pids())
         lines = [line.split() for line in ran.stdout.splitlines()]
         for name in WORK:

@@ -1,7 +1,8 @@
 """Hadoop's own examples jar, counting the words of three lines."""
 
 from .frame import Bench, inputs
-from .frame.jars import LOCAL_RUNNER, LOCALLY, examples_jar, time_jar
+from .frame.jars import LOCAL_RUNNER, LOCALLY, time_jar
+from .frame.systems import examples_jar
 
 
 def run(bench: Bench) -> None:

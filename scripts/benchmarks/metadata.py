@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from .frame import Bench
-from .frame.systems import HADOOP_HOME
+from .frame.systems import HADOOP_CLASS_PATH
 
 PROGRAM = Path(__file__).parent / "java/Metadata.java"
 
@@ -13,8 +13,7 @@ def run(bench: Bench) -> None:
     rounds: dict[tuple[int, str], dict[str, list[list[float]]]] = defaultdict(lambda: defaultdict(list))
     for system in bench.systems:
         folder = f"{system.status()['hdfs']}{bench.root}/metadata"
-        classpath = f"{HADOOP_HOME}/resources:{HADOOP_HOME}/lib/*"
-        ran = system.run("java", "-cp", classpath, PROGRAM, folder, bench.scaled(8000) + 4, system.pids()[0])
+        ran = system.run("java", "-cp", HADOOP_CLASS_PATH, PROGRAM, folder, bench.scaled(8000) + 4, system.pids()[0])
         for threads, operation, *figures in map(str.split, ran.stdout.splitlines()):
             rounds[int(threads), operation][system.name].append([float(figure) for figure in figures])
     for column, (suffix, unit) in enumerate([("", "ops/s"), (", NameNode's CPU", "µs")]):

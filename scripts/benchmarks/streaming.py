@@ -9,9 +9,9 @@ from pathlib import Path
 
 from .frame import Bench, System, inputs
 from .frame.jobs import REDUCES, race
+from .frame.systems import CORES
 
 MAPPER, REDUCER = (Path(__file__).with_name("streaming_job") / name for name in ("mapper.py", "reducer.py"))
-CORES = os.cpu_count() or 1
 #: Python as a task gets it, with its output buffered.
 BARE_ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
 

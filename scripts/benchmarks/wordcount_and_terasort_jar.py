@@ -1,8 +1,9 @@
 """Hadoop's own examples jar on large inputs. Its times on YARN are those of `wordcount` and `terasort`, if they ran."""
 
 from .frame import Bench, inputs
-from .frame.jars import LOCAL_RUNNER, LOCALLY, examples_jar, time_jar
+from .frame.jars import LOCAL_RUNNER, LOCALLY, time_jar
 from .frame.jobs import REDUCES
+from .frame.systems import examples_jar
 
 
 def race_example(bench: Bench, work: str, name: str, *args: str) -> None:

@@ -1,7 +1,6 @@
 """Inputs and settings for word count that nothing was tuned to."""
 
 import gzip
-import os
 import shutil
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,7 @@ from .bench import Bench
 from .inputs import cached, letters, lines_of, words, zipf
 from .jars import LOCAL_RUNNER, LOCALLY, settle
 from .rows import Row
-from .systems import System
+from .systems import CORES, System
 
 #: Runs word count, given the options, the input and the output.
 Count = Callable[[System, list[str], str, str], object]
@@ -24,7 +23,7 @@ Count = Callable[[System, list[str], str, str], object]
 class Case:
     name: str
     local: Path
-    reduces: int = os.cpu_count() or 1
+    reduces: int = CORES
     combine: bool = True
     #: How many copies of the job run at once.
     jobs: int = 1

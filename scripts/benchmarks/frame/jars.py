@@ -1,24 +1,19 @@
 """Racing one jar on minidfs, on YARN and on Hadoop's local runner."""
 
-import os
 import time
 from pathlib import Path
 
 from .bench import Bench
 from .rows import Row, busy_seconds
-from .systems import HADOOP_HOME, System, Word
+from .systems import CORES, System, Word
 
 LOCAL_RUNNER = "Hadoop's local runner"
 #: It reads and writes HDFS too, and runs a task on each core.
 LOCALLY = [
     "-Dmapreduce.framework.name=local",
-    f"-Dmapreduce.local.map.tasks.maximum={os.cpu_count()}",
-    f"-Dmapreduce.local.reduce.tasks.maximum={os.cpu_count()}",
+    f"-Dmapreduce.local.map.tasks.maximum={CORES}",
+    f"-Dmapreduce.local.reduce.tasks.maximum={CORES}",
 ]
-
-
-def examples_jar() -> Path:
-    return next(HADOOP_HOME.glob("lib/hadoop-mapreduce-examples-*.jar"))
 
 
 def build_jar(bench: Bench, source: Path) -> Path:

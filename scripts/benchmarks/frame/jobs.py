@@ -1,15 +1,14 @@
 """Racing one job on each cluster."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 
 from .bench import Bench
 from .rows import Row
-from .systems import System
+from .systems import CORES, System
 
 #: One reduce for each core, on both sides.
-REDUCES = f"-Dmapreduce.job.reduces={os.cpu_count()}"
+REDUCES = f"-Dmapreduce.job.reduces={CORES}"
 
 
 def race(bench: Bench, row: Row, job: Callable[[System, str], object]) -> str:

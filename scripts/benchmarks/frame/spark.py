@@ -9,10 +9,9 @@ import duckdb
 
 from .bench import Bench
 from .rows import Row
-from .systems import SCRIPTS, Word
+from .systems import CORES, SCRIPTS, Word
 
 JOBS = SCRIPTS / "benchmarks/spark_job"
-CORES = os.cpu_count() or 1
 OPTIONS = ["--master=local[*]", "--driver-memory=6g", "--conf=spark.ui.enabled=false"]
 
 

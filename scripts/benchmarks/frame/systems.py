@@ -10,6 +10,9 @@ from typing import Any
 
 SCRIPTS = Path(__file__).resolve().parents[2]
 HADOOP_HOME = Path(os.environ.get("REFERENCE_HADOOP", Path.home() / ".cache/reference-hadoop"))
+#: For a Java program that is a client of either system.
+HADOOP_CLASS_PATH = f"{HADOOP_HOME}/resources:{HADOOP_HOME}/lib/*"
+CORES = os.cpu_count() or 1
 Word = str | int | Path
 
 
@@ -115,6 +118,10 @@ class Minidfs(System):
         return [status["master"]["pid"], *(worker["pid"] for worker in status["workers"])]
 
 
+def examples_jar() -> Path:
+    return next(HADOOP_HOME.glob("lib/hadoop-mapreduce-examples-*.jar"))
+
+
 class Hadoop(System):
     name = "Hadoop"
     home = HADOOP_HOME
@@ -128,7 +135,7 @@ class Hadoop(System):
         return [self.home / "bin" / tool]
 
     def examples(self) -> Word:
-        return next(self.home.glob("lib/hadoop-mapreduce-examples-*.jar"))
+        return examples_jar()
 
     def start(self) -> None:
         self.run(self.script, "start")
