@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,6 +13,16 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 MINIDFS = os.environ["MINIDFS"]
 HADOOP_HOME = Path(os.environ.get("REFERENCE_HADOOP", Path.home() / ".cache/reference-hadoop"))
+HADOOP_CLASS_PATH = f"{HADOOP_HOME}/resources:{HADOOP_HOME}/lib/*"
+#: The programs that cargo builds beside the binary, such as `word-count`.
+EXAMPLES = Path(MINIDFS).with_name("examples")
+
+
+def wait_until(what, condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, f"timed out waiting until {what}"
+        time.sleep(0.05)
 
 
 class Cluster:

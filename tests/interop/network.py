@@ -30,6 +30,9 @@ echo "$name" > /proc/sys/kernel/hostname; ip link set lo up
 
 class Namespace:
     def __init__(self, set_up: str = "", *args: object) -> None:
+        self.env = {"PATH": os.environ["PATH"]}
+        self.cwd = "/"
+        self.started: list[subprocess.Popen[str]] = []
         kinds = ["--net", "--mount", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"]
         words = ["unshare", *kinds, "sh", "-ec", f"{set_up}\necho ready; exec cat", "sh", *map(str, args)]
         pipe = subprocess.PIPE
@@ -38,9 +41,6 @@ class Namespace:
         if (said := self.first.stdout.readline()) != "ready\n":
             self.close()
             pytest.fail(f"cannot make a namespace; these tests need root, util-linux and iproute2: {said}", False)
-        self.env = {"PATH": os.environ["PATH"]}
-        self.cwd = "/"
-        self.started: list[subprocess.Popen[str]] = []
 
     def words(self, *args: object) -> list[str]:
         pid = self.first.pid
@@ -64,7 +64,7 @@ class Namespace:
 
     def close(self) -> None:
         self.first.communicate("", timeout=60)
-        for process in getattr(self, "started", []):
+        for process in self.started:
             process.wait(timeout=60)
 
 

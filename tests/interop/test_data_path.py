@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import hdfs_native
+from conftest import HADOOP_CLASS_PATH
 
 # What HDFS 3.5.0 prints for the same program.
 CHECKSUMS = """\
@@ -15,29 +16,22 @@ MD5-of-0MD5-of-512CRC32:f42aa8e5c599e560164dabf669bc0298
 """
 
 
-def java(cluster, hadoop_home, task):
-    classpath = f"{hadoop_home}/resources:{hadoop_home}/lib/*"
-    return [
-        "java",
-        "-cp",
-        classpath,
-        Path(__file__).parent / "java/DataPath.java",
-        cluster.status()["hdfs"] + "/",
-        task,
-    ]
+def java(cluster, task):
+    program = Path(__file__).parent / "java/DataPath.java"
+    return ["java", "-cp", HADOOP_CLASS_PATH, program, cluster.status()["hdfs"] + "/", task]
 
 
-def test_java_appends_truncates_recovers_and_gets_the_checksums_of_hdfs(cluster, hadoop_home):
-    assert subprocess.check_output(java(cluster, hadoop_home, "files"), text=True, timeout=180) == CHECKSUMS
+def test_java_appends_truncates_recovers_and_gets_the_checksums_of_hdfs(cluster):
+    assert subprocess.check_output(java(cluster, "files"), text=True, timeout=180) == CHECKSUMS
     assert "b3ff86087d16d8cf2b9a73674e9d09e9" in cluster.ok("-checksum", "/CRC32C")
     assert cluster.ok("-cat", "/CRC32", text=False) == cluster.ok("-cat", "/CRC32C", text=False)
 
 
-def test_java_loses_no_flushed_byte_when_nodes_of_its_pipeline_die(unstarted_cluster, hadoop_home):
+def test_java_loses_no_flushed_byte_when_nodes_of_its_pipeline_die(unstarted_cluster):
     cluster = unstarted_cluster
     cluster.start("--workers", "6")
     pipe, killed = subprocess.PIPE, []
-    with subprocess.Popen(java(cluster, hadoop_home, "flushes"), stdin=pipe, stdout=pipe, text=True) as writer:
+    with subprocess.Popen(java(cluster, "flushes"), stdin=pipe, stdout=pipe, text=True) as writer:
         for line in writer.stdout:
             killed.append(line.strip())
             cluster.ok("node", "kill", killed[-1])

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 import manual
 import pytest
-from conftest import MINIDFS, ROOT
+from conftest import EXAMPLES, ROOT
 
 HERE = Path(__file__).parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -44,7 +44,7 @@ def test_commands(page, sandbox, request):
     shutil.copytree(ROOT / "cli/locality/workloads", kit / "workloads")
     shutil.copy(ROOT / "README.md", kit)
     if "$KIT/word-count" in script:
-        shutil.copy(Path(MINIDFS).with_name("examples") / "word-count", kit)
+        shutil.copy(EXAMPLES / "word-count", kit)
     if "$KIT/dist" in script:
         shutil.copytree(request.getfixturevalue("release").folder, kit / "dist")
     sandbox.run(script)

@@ -1,11 +1,7 @@
 """`minidfs export` runs a Rust job on real Hadoop, here on its local runner, with the same records out."""
 
-import os
-from pathlib import Path
-
 import pytest
-
-EXAMPLES = Path(os.environ["MINIDFS"]).parent / "examples"
+from conftest import EXAMPLES
 
 
 @pytest.fixture

@@ -3,11 +3,10 @@
 import json
 import os
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
-from conftest import MINIDFS
+from conftest import MINIDFS, wait_until
 
 WORDS = "".join(f"word{number}\n" for number in range(100_000))
 
@@ -60,7 +59,7 @@ class Machine:
             self.must("mount", "-o", f"remount,{how}", folder)
 
     def eventually(self, *args):
-        wait_until(lambda: self.run(MINIDFS, *args).returncode == 0)
+        wait_until(f"{args} succeeds", lambda: self.run(MINIDFS, *args).returncode == 0)
 
     def pids(self):
         status = json.loads(self.ok("status", "--json"))
@@ -69,13 +68,6 @@ class Machine:
     def count_words(self, output):
         self.ok("jar", "examples", "wordcount", "-Dmapreduce.job.reduces=2", "/words", output)
         assert sorted(self.ok("-cat", f"{output}/*").splitlines()) == sorted(f"{word}\t1" for word in WORDS.split())
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 @pytest.fixture
@@ -163,4 +155,4 @@ def test_read_only_disks_serve_reads_and_take_writes_again(machine):
     machine.eventually("-appendToFile", "words", "/words")
     assert machine.ok("-cat", "/words") == WORDS * 2
     machine.ok("-rm", "-r", "/words", "/out")
-    wait_until(lambda: not machine.must("find", disks[0], "-name", "blk_*"))
+    wait_until("the replicas are gone", lambda: not machine.must("find", disks[0], "-name", "blk_*"))

@@ -5,16 +5,18 @@ import socket
 import subprocess
 from pathlib import Path
 
+from conftest import HADOOP_CLASS_PATH
 
-def hadoop(cluster, hadoop_home, *commands):
+
+def hadoop(cluster, *commands):
     """The output and the exit code of each command."""
-    classpath, program = f"{hadoop_home}/resources:{hadoop_home}/lib/*", Path(__file__).parent / "java/Commands.java"
-    words = ["java", "-XX:TieredStopAtLevel=1", "-cp", classpath, program, cluster.status()["hdfs"], *commands]
+    program = Path(__file__).parent / "java/Commands.java"
+    words = ["java", "-XX:TieredStopAtLevel=1", "-cp", HADOOP_CLASS_PATH, program, cluster.status()["hdfs"], *commands]
     output = subprocess.check_output(words, cwd=cluster.folder, env=cluster.env, text=True, timeout=180)
     return [(text, int(code)) for text, code in re.findall(r"(.*?)\0(-?\d+)\n", output, re.DOTALL)]
 
 
-def test_hadoops_shell_changes_things_and_then_prints_what_ours_prints(cluster, hadoop_home):
+def test_hadoops_shell_changes_things_and_then_prints_what_ours_prints(cluster):
     (cluster.folder / "a").write_text("one\n")
     changes = [
         "dfs -mkdir -p /d/s/成绩",
@@ -51,7 +53,7 @@ def test_hadoops_shell_changes_things_and_then_prints_what_ours_prints(cluster, 
         "dfsadmin -safemode get",
     ]
     refusals = ["dfs -mkdir /d/c/under", "dfs -rmdir /d", "dfs -rm /d/s/.snapshot/before/a", "dfs -cat /missing"]
-    *results, report = hadoop(cluster, hadoop_home, *changes, *looks, *refusals, "dfsadmin -report")
+    *results, report = hadoop(cluster, *changes, *looks, *refusals, "dfsadmin -report")
     for command, (text, code) in zip([*changes, *looks, *refusals], results, strict=True):
         if command in changes:
             assert code == 0, (command, text)
@@ -61,13 +63,13 @@ def test_hadoops_shell_changes_things_and_then_prints_what_ours_prints(cluster, 
     assert "Live datanodes (4):" in report[0] and "Rack: /rack2" in report[0]
 
 
-def test_a_client_is_sent_to_the_published_address_of_a_datanode(unstarted_cluster, hadoop_home):
+def test_a_client_is_sent_to_the_published_address_of_a_datanode(unstarted_cluster):
     cluster = unstarted_cluster
     with socket.socket() as unpublished:
         unpublished.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{unpublished.getsockname()[1]}"
         cluster.start("--workers", "2", "-D", f"minidfs.rpc.datanode-addresses=localhost,worker1={address}")
         cluster.ok("-put", "-", "/a", input="one\n")
-        (report, _), (text, code) = hadoop(cluster, hadoop_home, "dfsadmin -report", "dfs -cat /a")
+        (report, _), (text, code) = hadoop(cluster, "dfsadmin -report", "dfs -cat /a")
     assert f"Name: {address}" in report and "Name: localhost:" in report
     assert code == 0 and text.endswith("one\n")

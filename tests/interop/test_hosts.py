@@ -5,14 +5,13 @@ import os
 import re
 import shutil
 import subprocess
-import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
-from conftest import HADOOP_HOME, MINIDFS
+from conftest import EXAMPLES, HADOOP_HOME, MINIDFS, wait_until
 from network import Host, Network
 
 HERE = Path(__file__).parent
@@ -33,13 +32,6 @@ exec tr "$(cat separator)" '\\n'
 REDUCER = """#!/bin/sh
 cut -f1 | uniq -c | while read -r count word; do printf '%s\\t%s\\n' "$word" "$count"; done
 """
-
-
-def wait_until(what: str, condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + 90
-    while not condition():
-        assert time.monotonic() < deadline, f"timed out waiting until {what}"
-        time.sleep(0.1)
 
 
 class Campus:
@@ -181,7 +173,7 @@ def test_each_block_is_on_three_hosts_in_two_racks(campus: Campus) -> None:
 
 
 def test_a_rust_program_and_a_script_with_files_reach_the_workers(campus: Campus) -> None:
-    shutil.copy(Path(MINIDFS).with_name("examples") / "word-count", campus.laptop.folder)
+    shutil.copy(EXAMPLES / "word-count", campus.laptop.folder)
     campus.ok("jar", "./word-count", "-Dmapreduce.job.reduces=2", "/text", "/rust")
     assert campus.counts("/rust") == COUNTS
     campus.count_on(WORKERS, "/streaming")
