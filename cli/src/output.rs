@@ -4,6 +4,7 @@
 
 use std::{
     io::{self, Write},
+    path::Path,
     process,
 };
 
@@ -38,6 +39,12 @@ pub fn print_table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) {
         let line: String = row.iter().zip(widths).map(|(cell, width)| padded(cell, width + 2)).collect();
         say!("{}", line.trim_end());
     }
+}
+
+/// Whether something that exists is a device or a pipe, which a file that is renamed over it would replace.
+/// `/dev/stdout` counts even when it is redirected to a file.
+pub fn is_device(path: &Path) -> bool {
+    !path.is_file() || path.starts_with("/dev/fd") || path.parent() == Some(Path::new("/dev"))
 }
 
 /// Asks on standard error. Anything but a yes, such as the end of the input, is a no.

@@ -15,8 +15,8 @@ use minidfs_protocol::{Context, Result, bail, messages::namenode::BACKUP_PATH};
 use crate::{
     cluster::{create_private_dir, local, master::namenode_dir, publish},
     options,
-    output::{confirm, say},
-    shell::{Outcome, Shell, USAGE_EXIT, args::Args, help::suggestion},
+    output::{confirm, is_device, say},
+    shell::{Outcome, Shell, USAGE_EXIT, args::Args, help::suggestion, misused},
 };
 
 const USAGE: &str = "\
@@ -28,6 +28,8 @@ pub async fn backup(shell: &Shell, args: Args) -> Outcome {
     let mut file = std::path::absolute(&args.operands[0])?;
     if file.is_dir() {
         file.push(format!("fsimage_{}", time_stamp()));
+    } else if file.exists() && is_device(&file) {
+        misused!("{} is a device or a pipe; name a file or a folder", file.display());
     }
     let master = shell.session.caller()?;
     let reply = master.send(master.request(Default::default(), BACKUP_PATH)).await?;

@@ -123,3 +123,11 @@ fn the_exclude_file_decommissions_the_workers_in_it() {
     cluster.ok(&refresh);
     assert_eq!(cluster.ok(&["dfsadmin", "-printTopology"]).matches("In Service").count(), 4);
 }
+
+#[test]
+fn a_backup_does_not_replace_a_pipe() {
+    let cluster = Cluster::start_with(&["--workers", "0"]);
+    nix::unistd::mkfifo(&cluster.local("pipe"), nix::sys::stat::Mode::S_IRWXU).unwrap();
+    assert!(cluster.fails(&["dfsadmin", "-backup", "pipe"]).contains("is a device or a pipe"));
+    assert!(!cluster.local("pipe").is_file());
+}

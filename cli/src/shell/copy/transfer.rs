@@ -15,10 +15,13 @@ use super::{
     attributes::{Preserve, write_crc_file},
     progress::Progress,
 };
-use crate::shell::{
-    Shell, Stop,
-    args::Args,
-    items::{Entry, FILE_EXISTS, Item, path_error},
+use crate::{
+    output::is_device,
+    shell::{
+        Shell, Stop,
+        args::Args,
+        items::{Entry, FILE_EXISTS, Item, path_error},
+    },
 };
 
 const PARTIAL_SUFFIX: &str = "._COPYING_";
@@ -146,7 +149,7 @@ impl Transfers {
         expect_data: bool,
         fill: impl AsyncFnOnce(&mut Writer) -> Result<()>,
     ) -> Result<()> {
-        let is_device = is_device(target);
+        let is_device = target.path.is_local() && target.status.is_some() && is_device(Path::new(target.path.as_str()));
         let direct = self.direct || is_device;
         let partial = if direct { target.path.clone() } else { partial_path(&target.path)? };
         let options = CreateOptions { expect_data, overwrite: self.overwrite || !direct, ..self.create.clone() };
@@ -176,13 +179,6 @@ impl Transfers {
     pub fn overwriting(self) -> Self {
         Self { overwrite: true, ..self }
     }
-}
-
-/// Renaming over a device or a pipe would replace it. `/dev/stdout` looks like a file when it is redirected to one.
-fn is_device(target: &Item) -> bool {
-    let path = Path::new(target.path.as_str());
-    let is_stream = path.starts_with("/dev/fd") || path.parent() == Some(Path::new("/dev"));
-    target.path.is_local() && target.status.is_some() && (is_stream || !path.is_file())
 }
 
 fn partial_path(target: &FsPath) -> Result<FsPath> {
