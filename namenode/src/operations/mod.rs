@@ -55,7 +55,7 @@ pub enum Hold {
     ToWakeOthers,
     /// Waits until the state is on disk, so that no crash takes the reply back.
     ForDisk,
-    /// The same, unless the disk fails.
+    /// The same, unless the disk fails. If it has failed only now, makes the call again.
     ForWorkingDisk,
 }
 

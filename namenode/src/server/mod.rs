@@ -2,6 +2,8 @@
 //! cannot do. Each call locks, decides, unlocks, and only then waits: for the disk, or for word from the DataNodes.
 
 mod committer;
+#[cfg(test)]
+mod tests;
 mod users;
 
 use std::{
@@ -177,8 +179,9 @@ impl NameNode {
         let signal = if commits { Shared::signal_all_but_changes } else { Shared::signal };
         loop {
             let reported = self.0.reports.notified();
-            let (reply, transaction) =
-                self.act(signal, |system, now| (system.execute(call, &user, id, now), system.pending_transaction()))?;
+            let (reply, transaction, disk_was_working) = self.act(signal, |system, now| {
+                (system.execute(call, &user, id, now), system.pending_transaction(), system.disk_trouble.is_none())
+            })?;
             match O::EFFECT.hold(&reply) {
                 Hold::ForReports => {
                     // By then the DataNodes have either spoken or been given up.
@@ -189,7 +192,12 @@ impl NameNode {
                 }
                 Hold::No => {}
                 Hold::ToWakeOthers => self.0.reports.notify_waiters(),
-                Hold::ForWorkingDisk => drop(self.until_durable_or_failed(transaction).await?),
+                Hold::ForWorkingDisk => {
+                    // This reply tells of a transaction that may never be stored. The next will know better.
+                    if self.until_durable_or_failed(transaction).await?.is_some() && disk_was_working {
+                        continue;
+                    }
+                }
                 Hold::ForDisk => self.make_durable(transaction).await?,
             }
             return reply;
