@@ -28,6 +28,12 @@ pub struct Now {
     pub uptime: Duration,
 }
 
+impl Now {
+    pub(crate) fn timestamp(self) -> jiff::Timestamp {
+        jiff::Timestamp::from_millisecond(self.wall_ms as i64).unwrap_or_default()
+    }
+}
+
 pub struct User {
     pub name: Arc<str>,
     pub groups: Vec<String>,

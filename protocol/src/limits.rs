@@ -92,6 +92,7 @@ limits! {
         /// As in HDFS. A Chinese character takes 3.
         NAME: Bytes = 255, "the length of a name";
         /// As in HDFS. A rename that would take anything in a folder past this limit or the next is refused too.
+        /// In the trash it is 9 less, which leaves room for the name of a checkpoint.
         PATH: Characters = 8000, "the length of a path";
         /// As in HDFS.
         PATH_DEPTH: Count = 1000, "the depth of a path";

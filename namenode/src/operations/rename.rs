@@ -4,7 +4,7 @@
 
 use minidfs_protocol::{Context, DfsPath, Error, Result, error, ids::InodeId, limits, messages::namenode::*};
 
-use super::resolve::Resolved;
+use super::{resolve::Resolved, trash::lasting_length};
 use crate::{Namesystem, User};
 
 impl Namesystem {
@@ -49,10 +49,12 @@ impl Namesystem {
     fn check_paths_below(&self, id: InodeId, from: &DfsPath, to: &DfsPath) -> Result<()> {
         const LONGEST_STEP: u64 = 1 + limits::NAME.most;
         let step = |id| 1 + self.namespace.inode(id).name.chars().count() as u64;
-        let measure = |path: &DfsPath| (path.names().count() as u64, path.as_str().chars().count() as u64);
-        let (before, after) = (measure(from), measure(to));
-        let mut waiting = if after.0 > before.0 || after.1 > before.1 { vec![(id, after)] } else { Vec::new() };
-        while let Some((id, (depth, length))) = waiting.pop() {
+        let (depth, length) = (to.names().count(), lasting_length(to));
+        if depth <= from.names().count() && length <= from.as_str().chars().count() {
+            return Ok(());
+        }
+        let mut waiting = vec![(id, depth as u64, length as u64)];
+        while let Some((id, depth, length)) = waiting.pop() {
             let Some(folder) = self.namespace.folder(id) else { continue };
             let has_room = |levels| {
                 depth + levels <= limits::PATH_DEPTH.most && length + levels * LONGEST_STEP <= limits::PATH.most
@@ -64,7 +66,7 @@ impl Namesystem {
                 }
             }
             if !has_room(self.namespace.usage(id).folders) {
-                waiting.extend(folder.subfolders.iter().map(|&child| (child, (depth + 1, length + step(child)))));
+                waiting.extend(folder.subfolders.iter().map(|&child| (child, depth + 1, length + step(child))));
             }
         }
         Ok(())

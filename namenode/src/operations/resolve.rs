@@ -2,6 +2,7 @@
 
 use minidfs_protocol::{DfsPath, Error, ErrorKind, Result, bail, error, ids::InodeId, messages::namenode::EXECUTE};
 
+use super::trash::require_room_for_checkpoint;
 use crate::{
     Namesystem, User,
     namespace::{NOW, ROOT, Version},
@@ -124,6 +125,9 @@ impl Namesystem {
         }
         if at.path.as_str().strip_prefix(RESERVED_FOLDER).is_some_and(|rest| rest.is_empty() || rest.starts_with('/')) {
             bail!(InvalidPath, "Invalid path name {path}: {RESERVED_FOLDER} is reserved");
+        }
+        if at.missing > 0 {
+            require_room_for_checkpoint(&at.path)?;
         }
         Ok(at)
     }

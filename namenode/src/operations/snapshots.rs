@@ -1,5 +1,6 @@
 //! Allowing, taking, listing and deleting snapshots. `namespace::history` explains how they see the past.
 
+use jiff::tz::TimeZone;
 use minidfs_protocol::{DfsPath, Result, bail, error, ids::InodeId, limits, messages::namenode::*};
 
 use super::{read::snapshot_path, resolve::SNAPSHOT_FOLDER};
@@ -89,7 +90,8 @@ impl Namesystem {
     pub(super) fn create_snapshot(&mut self, user: &User, call: &CreateSnapshot) -> Result<DfsPath> {
         let root = self.own_snapshottable(user, &call.path, "create snapshot for")?;
         let name = call.name.clone().filter(|name| !name.is_empty());
-        let name = name.unwrap_or_else(|| self.local_time().strftime("s%Y%m%d-%H%M%S%.3f").to_string());
+        let local_time = || self.now.timestamp().to_zoned_datetime(TimeZone::system());
+        let name = name.unwrap_or_else(|| local_time().strftime("s%Y%m%d-%H%M%S%.3f").to_string());
         let path = self.new_snapshot_path(&call.path, &name)?;
         if self.namespace.history.snapshot_named(root, &name).is_some() {
             bail!(Snapshot, "Failed to add snapshot: there is already a snapshot with the same name \"{name}\".");
@@ -101,12 +103,6 @@ impl Namesystem {
         }
         self.namespace.history.take_snapshot(Snapshot { root, name, created_ms: self.now.wall_ms });
         Ok(path)
-    }
-
-    pub(super) fn local_time(&self) -> jiff::ZonedDateTime {
-        jiff::Timestamp::from_millisecond(self.now.wall_ms as i64)
-            .unwrap_or_default()
-            .to_zoned_datetime(jiff::tz::TimeZone::system())
     }
 
     pub(super) fn delete_snapshot(&mut self, user: &User, call: &DeleteSnapshot) -> Result<()> {

@@ -4,7 +4,7 @@
 //! after the time, as in `270104113000`, and deletes the checkpoints that are older than `fs.trash.interval`.
 
 use jiff::{civil::DateTime, tz::TimeZone};
-use minidfs_protocol::{DfsPath, Result, messages::namenode::*};
+use minidfs_protocol::{Context, DfsPath, Result, limits, messages::namenode::*};
 
 use crate::{
     Namesystem, User,
@@ -12,6 +12,20 @@ use crate::{
 };
 
 const CHECKPOINT_NAME: &str = "%y%m%d%H%M%S";
+/// `-expunge` adds a number to all but the first checkpoint of a second.
+const CHECKPOINT_GROWTH: usize = "270104113000-999".len() - "Current".len();
+
+/// The length that a path will come to by itself: in the trash, a checkpoint makes it longer.
+pub(super) fn lasting_length(path: &DfsPath) -> usize {
+    let start: Vec<_> = path.names().take(4).collect();
+    let growth = if matches!(start[..], ["user", _, ".Trash", "Current"]) { CHECKPOINT_GROWTH } else { 0 };
+    path.as_str().chars().count() + growth
+}
+
+/// One path that is too long for a checkpoint would keep all of its trash from ever being emptied.
+pub(super) fn require_room_for_checkpoint(path: &DfsPath) -> Result<()> {
+    limits::PATH.check(lasting_length(path)).context(|| format!("{path:.40}... leaves no room for a checkpoint's name"))
+}
 
 impl Namesystem {
     pub(crate) fn empty_trash(&mut self) {
@@ -32,7 +46,7 @@ impl Namesystem {
     fn empty_can(&mut self, can: Version, path: &DfsPath) -> Result<()> {
         let superuser = User { name: self.config.superuser.as_str().into(), groups: Vec::new() };
         // In UTC, as `-expunge` names them: in any other zone a checkpoint could seem hours older than it is.
-        let now = TimeZone::UTC.to_datetime(self.local_time().timestamp());
+        let now = TimeZone::UTC.to_datetime(self.now.timestamp());
         let names: Vec<_> =
             self.namespace.children_after(can, "").map(|child| self.namespace.found(child).name.clone()).collect();
         for name in names {

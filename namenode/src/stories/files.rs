@@ -145,3 +145,20 @@ fn the_trash_is_emptied_after_its_interval() {
     sim.advance(std::time::Duration::from_secs(120));
     assert_eq!((sim.names("/user/alice/.Trash").len(), sim.replica_count()), (0, 0));
 }
+
+#[test]
+fn the_trash_takes_no_path_that_would_block_its_checkpoint() {
+    const CURRENT: &str = "/user/alice/.Trash/Current";
+    let mut sim = Sim::with_settings(0, &["fs.trash.interval=1"]);
+    sim.mkdirs(CURRENT);
+    for (top, length_in_trash, fits) in [("/a", 7991, true), ("/b", 7992, false), ("/c", 8000, false)] {
+        let folders = format!("{top}{}/", format!("/{}", "d".repeat(99)).repeat(78));
+        let name = format!("{folders}{}", "n".repeat(length_in_trash - CURRENT.len() - folders.len()));
+        sim.mkdirs(&name);
+        assert_eq!(sim.rename(top, &format!("{CURRENT}{top}"), RenameMode::ToTrash).is_ok(), fits, "{top}");
+        // Shells make the parents of what they delete.
+        assert_eq!(sim.try_call(Mkdirs::new(path(&format!("{CURRENT}{name}")))).is_ok(), fits, "{top}");
+    }
+    sim.advance(std::time::Duration::from_secs(190));
+    assert_eq!(sim.names("/user/alice/.Trash"), [""; 0]);
+}
