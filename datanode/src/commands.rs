@@ -8,11 +8,11 @@ use minidfs_protocol::{
     transfer::wire::Stage,
 };
 
-use crate::{Node, copy, server};
+use crate::{Node, copy, threads};
 
 pub fn start(node: &Arc<Node>, command: DataNodeCommand) {
     let shared = node.clone();
-    server::on_own_thread(node, async move || {
+    threads::spawn(node, async move || {
         if let Err(error) = obey(&shared, command).await {
             tracing::warn!("{error}");
         }

@@ -14,6 +14,7 @@ mod scanner;
 mod server;
 mod simulated;
 mod store;
+mod threads;
 
 use std::{
     convert::Infallible,

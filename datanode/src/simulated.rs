@@ -6,7 +6,7 @@ use minidfs_protocol::{Result, simulated::Stream, transfer::Connection};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 
-use crate::{DataNode, DataNodeConfig, disk::memory::MemoryDisk, server, store::Store};
+use crate::{DataNode, DataNodeConfig, disk::memory::MemoryDisk, server, store::Store, threads};
 
 impl DataNode {
     /// Serves the `callers` for as long as its simulated host runs.
@@ -19,7 +19,7 @@ impl DataNode {
         let accept = async |node: &std::sync::Arc<crate::Node>| -> Infallible {
             while let Some(stream) = callers.recv().await {
                 let (shared, connection) = (node.clone(), Connection::simulated(stream, server::CLIENT_TIMEOUT));
-                server::on_own_thread(node, async move || drop(server::serve_transfers(&shared, connection).await));
+                threads::spawn(node, async move || drop(server::serve_transfers(&shared, connection).await));
             }
             std::future::pending().await
         };

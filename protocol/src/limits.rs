@@ -168,7 +168,8 @@ limits! {
         RPC_CALL: Bytes = 256 << 10, "the size of a Hadoop RPC call other than `concat`";
         /// Or with replies unread. The connection is closed. Between calls it may idle.
         RPC_WAIT: Seconds = 60, "the silence within a Hadoop RPC frame";
-        /// As in HDFS. Further ones wait until one ends.
+        /// As in HDFS. Each counts as five file handles, within the same three quarters. Further ones are refused, and
+        /// clients turn to another DataNode.
         DATANODE_CONNECTIONS: Count = 4096, "the number of connections to a DataNode";
         /// The connection is closed. Hadoop's clients keep an idle one for 3 s.
         DATANODE_IDLE: Seconds = 10, "the silence before an operation on a DataNode";

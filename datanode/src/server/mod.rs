@@ -1,7 +1,6 @@
 //! The DataNode's one port, which speaks Hadoop's data-transfer protocol, and its RPC too.
 //!
-//! Each connection has a thread of its own, so it may wait for the disk without holding up another, and a packet is
-//! received, checked and stored while it is still in one core's cache. Every operation must show a block token.
+//! Each connection is served on a thread of its own. Every operation must show a block token.
 
 mod acknowledge;
 mod block_checksum;
@@ -11,88 +10,51 @@ mod rpc;
 mod send;
 
 use std::{
-    cell::RefCell,
     convert::Infallible,
     sync::{
-        Arc, LazyLock,
+        Arc,
         atomic::{AtomicU32, Ordering},
     },
     time::{Duration, SystemTime},
 };
 
 use minidfs_protocol::{
-    ErrorKind, Result, error,
+    Error, ErrorKind, Result,
+    connections::Room,
+    error,
     gate::{Gate, Role},
     limits,
     messages::namenode::Block,
-    simulated,
     transfer::{
         BlockAccess, BlockToken, Connection, Operation,
         wire::{self, Response, Stage},
     },
 };
-use tokio::{
-    net::{TcpListener, TcpStream},
-    runtime::{Builder, Runtime},
-    sync::Semaphore,
-};
+use prost::Message;
+use tokio::net::{TcpListener, TcpStream};
 
-use crate::{Node, copy};
+use crate::{Node, copy, threads};
 
-const MAX_CONNECTIONS: usize = limits::DATANODE_CONNECTIONS.as_usize();
 const OPERATION_TIMEOUT: Duration = limits::DATANODE_IDLE.as_duration();
 pub const CLIENT_TIMEOUT: Duration = limits::DATANODE_WAIT.as_duration();
 
-/// Starting a thread costs as much as storing a small block, so one that has finished waits a moment for more work.
-static THREADS: LazyLock<Runtime> = LazyLock::new(|| {
-    let mut pool = Builder::new_current_thread();
-    pool.thread_name("transfer").thread_keep_alive(Duration::from_secs(1)).max_blocking_threads(4 * MAX_CONNECTIONS);
-    pool.build().expect("a runtime with no driver needs nothing from the system")
-});
-
-thread_local! {
-    static OWN_RUNTIME: RefCell<Option<Runtime>> = const { RefCell::new(None) };
-}
+/// A connection takes one file handle for its socket, before it opens any replica, and more for its thread.
+static ROOM: Room = Room::new(limits::DATANODE_CONNECTIONS.as_usize(), 1 + threads::HANDLES_EACH);
 
 pub async fn accept(node: &Arc<Node>, listener: TcpListener, gate: Gate) -> Infallible {
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     loop {
-        let place = places.clone().acquire_owned().await;
-        match listener.accept().await.and_then(|(socket, _)| socket.into_std()) {
-            Ok(socket) => {
-                let (shared, gate) = (node.clone(), gate.clone());
-                on_own_thread(node, async move || {
-                    if let Err(error) = serve(&shared, socket, &gate).await {
-                        tracing::debug!("closing a connection: {error}");
-                    }
-                    drop(place);
-                });
+        let refusal = |error: &Error| Response::refusal(error).encode_length_delimited_to_vec();
+        let (socket, _, place) = ROOM.accept(&listener, refusal).await;
+        // The socket leaves this runtime for that of its thread.
+        let Ok(socket) = socket.into_std() else { continue };
+        let (shared, gate) = (node.clone(), gate.clone());
+        threads::spawn(node, async move || {
+            if let Err(error) = serve(&shared, socket, &gate).await {
+                tracing::debug!("closing a connection: {error}");
             }
-            Err(error) => {
-                // Most likely there are no file handles left, and some will come back.
-                tracing::warn!("cannot accept a connection: {error}");
-                tokio::time::sleep(Duration::from_millis(100)).await;
-            }
-        }
-    }
-}
-
-/// Runs work that both waits for sockets and blocks on the disk, until it ends or the DataNode stops.
-pub fn on_own_thread(node: &Node, work: impl AsyncFnOnce() + Send + 'static) {
-    if simulated::host().is_some() {
-        return drop(tokio::task::spawn_local(simulated::inherit(async move { work().await })));
-    }
-    let shutdown = node.shutdown.clone();
-    let run = move || {
-        OWN_RUNTIME.with_borrow_mut(|kept| {
-            let runtime = kept.take().map_or_else(|| Builder::new_current_thread().enable_all().build(), Ok);
-            match runtime {
-                Ok(runtime) => drop(kept.insert(runtime).block_on(shutdown.run_until_cancelled(work()))),
-                Err(error) => tracing::warn!("cannot start a transfer: {error}"),
-            }
+            drop(place);
         });
-    };
-    THREADS.spawn_blocking(run);
+    }
 }
 
 async fn serve(node: &Arc<Node>, socket: std::net::TcpStream, gate: &Gate) -> Result<()> {

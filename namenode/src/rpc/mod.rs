@@ -36,7 +36,7 @@ struct Connection {
 impl NameNode {
     /// Serves Hadoop RPC until `shutdown`.
     pub async fn serve_rpc(&self, listener: TcpListener, gate: Gate, shutdown: CancellationToken) {
-        let next = || shutdown.run_until_cancelled(connections::accept(&listener, rpc::refusal));
+        let next = || shutdown.run_until_cancelled(connections::CALLS.accept(&listener, rpc::refusal));
         while let Some((mut stream, client, place)) = next().await {
             let (namenode, gate) = (self.clone(), gate.clone());
             tokio::spawn(shutdown.clone().run_until_cancelled_owned(async move {

@@ -92,7 +92,7 @@ impl Gate {
     pub async fn serve(&self, listener: TcpListener, router: Router, shutdown: CancellationToken) {
         let router = router.layer(middleware::from_fn_with_state(self.clone(), guard)).with_state(());
         // Connections close as their requests end. We do not wait for that, since a long poll may take a while.
-        let next = || shutdown.run_until_cancelled(connections::accept(&listener, connections::http_refusal));
+        let next = || shutdown.run_until_cancelled(connections::CALLS.accept(&listener, connections::http_refusal));
         while let Some((stream, client, place)) = next().await {
             let Ok(server) = stream.local_addr() else { continue };
             let peer = ConnectInfo(Peer { client, server, admitted: self.admit(&stream) });

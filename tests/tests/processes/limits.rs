@@ -230,24 +230,34 @@ fn servers_outlive_more_connections_than_they_have_handles_for() {
     let capped = Capped::start("1", "ulimit -n 128");
     let before = capped.cluster.status();
     let [http, hdfs] = ["http", "hdfs"].map(|scheme| capped.connect(scheme).peer_addr().unwrap());
-    let report = capped.ok(&["dfsadmin", "-report"]);
-    let datanode = report.lines().find_map(|line| line.strip_prefix("Name: ")?.split(' ').next()).unwrap();
     let mut idle: Vec<_> = (0..120).map(|_| TcpStream::connect(http).unwrap()).collect();
     assert_answer(TcpStream::connect(http).unwrap(), b"GET / HTTP/1.1\r\n\r\n", "limit of 96 connections");
     idle.extend((0..10).map(|_| TcpStream::connect(hdfs).unwrap()));
     assert_answer(TcpStream::connect(hdfs).unwrap(), b"hrpc\x09\0\0", "limit of 96 connections");
-    idle.extend((0..200).map(|_| TcpStream::connect(datanode).unwrap()));
-    // By the time that this has given up, the DataNode has taken all that it could.
     capped.refuses(&["-Dminidfs.client.patience=300ms", "-ls", "/"], "ulimit -n");
     drop(idle);
 
     wait_until("the file can be read again", || capped.run(&["-cat", "/in"]).stdout == "a\n");
-    let handles = format!("/proc/{}/fd", before["workers"][0]["pid"]);
-    wait_until("the idle transfer threads have ended", || std::fs::read_dir(&handles).map_or(0, Iterator::count) < 64);
     capped.still_works();
     let after = capped.cluster.status();
     assert_eq!(
         [&before["master"]["pid"], &before["workers"][0]["pid"]],
         [&after["master"]["pid"], &after["workers"][0]["pid"]]
     );
+}
+
+#[test]
+fn a_flooded_datanode_refuses_connections_and_keeps_handles_for_its_files() {
+    let capped = Capped::start("1", "ulimit -n 256");
+    let (report, worker) = (capped.ok(&["dfsadmin", "-report"]), capped.cluster.pid("worker1"));
+    let datanode = report.lines().find_map(|line| line.strip_prefix("Name: ")?.split(' ').next()).unwrap();
+    let handles = || std::fs::read_dir(format!("/proc/{worker}/fd")).map_or(0, Iterator::count);
+    let idle: Vec<_> = (0..60).map(|_| TcpStream::connect(datanode).unwrap()).collect();
+    assert_answer(TcpStream::connect(datanode).unwrap(), b"\0\x1cQ", "limit of 38 connections");
+    assert!(handles() < 240, "{} handles", handles());
+    drop(idle);
+
+    wait_until("the idle transfer threads have ended", || handles() < 64);
+    capped.still_works();
+    assert_eq!(capped.cluster.pid("worker1"), worker);
 }
