@@ -239,7 +239,7 @@ async fn reach(home: &Home, settings: &Settings, user: &str, http: &Address, uri
             let mut cluster = Cluster::new(caller, settings, None, uri, None)?;
             // Whoever reaches the master through a published port must reach the DataNodes that way too.
             if http.is_loopback() || defaults.published.names(&http.host) {
-                cluster.client = cluster.client.through(defaults.published);
+                cluster.client = cluster.client.through(defaults.published.resolve().await);
             }
             Ok(cluster)
         }

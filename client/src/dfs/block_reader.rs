@@ -58,7 +58,7 @@ impl BlockReader {
             send_checksums: None,
             reader_node: client.local_node().map(|node| node.to_string()),
         };
-        let address = client.published.address_of(node);
+        let address = client.addresses.address_of(node);
         let mut kept = client.shared.idle.take(address);
         let (connection, response) = loop {
             let is_new = kept.is_none();

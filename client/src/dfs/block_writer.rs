@@ -4,7 +4,7 @@
 //! survivors, and sends again what was not acknowledged. The failed node's replica keeps the old stamp, so if that
 //! node returns, nobody mistakes its part of the block for the whole. The NameNode makes up the missing replica later.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, sync::Arc};
 
 use bytes::Bytes;
 use minidfs_protocol::{
@@ -12,7 +12,7 @@ use minidfs_protocol::{
     ids::GenerationStamp,
     messages::namenode::{AbandonBlock, Block, GetAdditionalDataNode, LocatedBlock, NewStamp, UpdatePipeline},
     transfer::{
-        Connection, NodeFailure, Operation, Packet, Pipeline,
+        NodeFailure, Operation, Packet, Pipeline,
         wire::{self, Stage},
     },
 };
@@ -167,9 +167,7 @@ impl BlockWriter {
         let offered = to.client.call(&ask).await?.locations;
         let Some(new) = offered.into_iter().find(|node| !existing.contains(&node.id)) else { return Ok(()) };
         let request = wire::TransferBlock { header: self.header(to, block), targets: vec![new.as_ref().into()] };
-        let source = to.client.published.address_of(&self.located.locations[0]);
-        let timeout = to.client.shared.socket_timeout * 2;
-        Connection::request(source, timeout, Operation::TransferBlock, &request).await?.input.response().await?;
+        to.client.ask(&self.located.locations[0], Operation::TransferBlock, &request).await?;
         self.located.locations.push(new);
         Ok(())
     }
@@ -193,7 +191,7 @@ impl BlockWriter {
             ..Default::default()
         };
         let mut nodes = self.located.locations.clone();
-        std::sync::Arc::make_mut(&mut nodes[0]).address = to.client.published.address_of(&self.located.locations[0]);
+        Arc::make_mut(&mut nodes[0]).address = to.client.addresses.address_of(&self.located.locations[0]);
         self.pipeline = Some(Pipeline::open(&nodes, request, to.client.shared.socket_timeout).await?);
         Ok(())
     }

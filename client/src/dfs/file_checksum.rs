@@ -10,7 +10,7 @@ use minidfs_protocol::{
     messages::namenode::{GetBlockLocations, LocatedBlock},
     settings::storage::CombineMode,
     transfer::{
-        Checksum, ChecksumType, Connection, Operation,
+        Checksum, ChecksumType, Operation,
         wire::{self, BlockChecksumType},
     },
 };
@@ -63,9 +63,7 @@ impl Client {
         };
         let mut outcome = Err(error!(Io, "no live DataNode has it"));
         for node in &block.locations {
-            let address = self.published.address_of(node);
-            let ask = Connection::request(address, self.shared.socket_timeout, Operation::BlockChecksum, &request);
-            outcome = async { ask.await?.input.response().await }.await;
+            outcome = self.ask(node, Operation::BlockChecksum, &request).await;
             if outcome.is_ok() {
                 break;
             }

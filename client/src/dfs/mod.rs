@@ -30,7 +30,7 @@ use minidfs_protocol::{
     messages::namenode::{Append, Create, DataNodeInfo, FILE_MODE, GetClusterReport, PlacementHints},
     settings::storage::{self, CombineMode},
     simulated,
-    transfer::{Checksum, Published},
+    transfer::{AddressBook, Checksum, Connection, Operation, wire},
 };
 pub use reader::FileReader;
 use tokio::sync::OnceCell;
@@ -90,7 +90,7 @@ impl Default for CreateOptions {
 #[derive(Clone)]
 pub struct Client {
     caller: Caller,
-    published: Arc<Published>,
+    addresses: Arc<AddressBook>,
     shared: Arc<Shared>,
 }
 
@@ -121,12 +121,12 @@ impl Client {
             idle: Default::default(),
             bytes_read: Default::default(),
         };
-        Ok(Self { caller, published: Arc::default(), shared: Arc::new(shared) })
+        Ok(Self { caller, addresses: Arc::default(), shared: Arc::new(shared) })
     }
 
     /// The same client, outside the cluster's container.
-    pub fn through(self, published: Published) -> Self {
-        Self { published: Arc::new(published), ..self }
+    pub fn through(self, addresses: AddressBook) -> Self {
+        Self { addresses: Arc::new(addresses), ..self }
     }
 
     /// The same client, speaking for another user.
@@ -181,6 +181,18 @@ impl Client {
     pub fn bytes_read(&self) -> BytesRead {
         let [local, same_rack, other_rack] = self.shared.bytes_read.each_ref().map(|sum| sum.load(Ordering::Relaxed));
         BytesRead { local, same_rack, other_rack }
+    }
+
+    /// An operation on a DataNode that has one answer, and no packets.
+    async fn ask(
+        &self,
+        node: &DataNodeInfo,
+        operation: Operation,
+        request: &impl wire::Message,
+    ) -> Result<wire::Response> {
+        // A node that copies a replica may itself have to wait for another.
+        let timeout = self.shared.socket_timeout * if operation == Operation::TransferBlock { 2 } else { 1 };
+        Connection::request(self.addresses.address_of(node), timeout, operation, request).await?.input.response().await
     }
 
     fn local_node(&self) -> Option<NodeId> {

@@ -16,7 +16,7 @@ use minidfs_protocol::{
     messages::namenode::{
         DataNodeInfo, GetBlockLocations, GetClusterReport, LocatedBlock, LocatedBlocks, ReportBadBlock,
     },
-    transfer::{Connection, Operation, wire},
+    transfer::{Operation, wire},
 };
 
 use super::{Client, Distance, block_reader::BlockReader};
@@ -271,9 +271,7 @@ async fn visible_length(client: &Client, block: &LocatedBlock) -> Result<u64> {
     let request = wire::BaseHeader::new(block.block, &block.token);
     let mut failures = Vec::new();
     for node in &block.locations {
-        let address = client.published.address_of(node);
-        let ask = Connection::request(address, client.shared.socket_timeout, Operation::VisibleLength, &request);
-        match async { ask.await?.input.response().await }.await {
+        match client.ask(node, Operation::VisibleLength, &request).await {
             Ok(wire::Response { visible_length: Some(length), .. }) => return Ok(length),
             Ok(_) => {}
             Err(error) => failures.push(format!("{}: {error}", node.id)),

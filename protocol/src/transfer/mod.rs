@@ -24,7 +24,7 @@ pub use checksum::{CRC_BYTES, Checksum, ChecksumType};
 pub use connection::{Connection, Input, Operation, Output};
 pub use packet::{PACKET_BYTES, Packet};
 pub use pipeline::{NodeFailure, Pipeline, pipeline_timeout};
-pub use published::Published;
+pub use published::{AddressBook, Published};
 pub use token::{BlockAccess, BlockToken};
 
 use crate::{

@@ -4,11 +4,12 @@
 //! no use to a task inside. So only what outside clients dial changes: DataNodes still find each other by name.
 
 use std::{
-    collections::BTreeMap,
-    net::{IpAddr, SocketAddr, ToSocketAddrs},
+    collections::{BTreeMap, BTreeSet},
+    net::{IpAddr, SocketAddr},
 };
 
 use serde::{Deserialize, Serialize};
+use tokio::net::lookup_host;
 
 use super::wire::DatanodeId;
 use crate::{
@@ -55,7 +56,11 @@ impl Published {
 
     /// Whether a DataNode is published under this host.
     pub fn names(&self, host: &str) -> bool {
-        self.by_node.values().map(|(host, _)| host).chain(&self.host).any(|ours| ours == host)
+        self.hosts().any(|ours| ours == host)
+    }
+
+    fn hosts(&self) -> impl Iterator<Item = &String> {
+        self.by_node.values().map(|(host, _)| host).chain(&self.host)
     }
 
     fn place_of(&self, node: &str) -> Option<(&str, Option<u16>)> {
@@ -71,12 +76,28 @@ impl Published {
         }
     }
 
-    /// Where our own client should dial the node.
+    /// Looks each host up once, for all of a client's transfers.
+    pub async fn resolve(self) -> AddressBook {
+        let mut hosts = BTreeMap::new();
+        for host in BTreeSet::from_iter(self.hosts()) {
+            let found = lookup_host((host.as_str(), 0)).await.into_iter().flatten().min_by_key(SocketAddr::is_ipv6);
+            hosts.extend(found.map(|address| (host.clone(), address.ip())));
+        }
+        AddressBook { published: self, hosts }
+    }
+}
+
+/// Where our own client dials the DataNodes. The default is at their own addresses.
+#[derive(Default)]
+pub struct AddressBook {
+    published: Published,
+    hosts: BTreeMap<String, IpAddr>,
+}
+
+impl AddressBook {
     pub fn address_of(&self, node: &DataNodeInfo) -> SocketAddr {
-        let published = self.place_of(&node.id.0).and_then(|(host, port)| {
-            (host, port.unwrap_or(node.address.port())).to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6)
-        });
-        published.unwrap_or(node.address)
+        let Some((host, port)) = self.published.place_of(&node.id.0) else { return node.address };
+        self.hosts.get(host).map_or(node.address, |&ip| SocketAddr::new(ip, port.unwrap_or(node.address.port())))
     }
 }
 
@@ -100,6 +121,20 @@ mod tests {
         });
         assert_eq!(seen, ["10.0.0.5:30001", "outside:9866"]);
         assert!(published("a=outside", "").is_err() && published("outside:9866", "").is_err());
+    }
+
+    #[tokio::test]
+    async fn a_host_is_looked_up_once_and_not_for_each_transfer() {
+        let dialled = |book: &AddressBook, name: &str| {
+            let (id, rack, address) = (name.into(), "/r".into(), "127.0.0.2:9866".parse().unwrap());
+            let node = DataNodeInfo { id, rack, host_name: String::new(), address, ipc_port: 0, http_port: 0 };
+            book.address_of(&node).to_string()
+        };
+        let mut book = published("localhost, a=127.0.0.5:30001", "").unwrap().resolve().await;
+        assert_eq!([dialled(&book, "a"), dialled(&book, "b")], ["127.0.0.5:30001", "127.0.0.1:9866"]);
+        book.hosts.insert("localhost".to_owned(), [127, 0, 0, 7].into());
+        assert_eq!(dialled(&book, "b"), "127.0.0.7:9866");
+        assert_eq!(dialled(&AddressBook::default(), "b"), "127.0.0.2:9866");
     }
 
     #[test]

@@ -2,7 +2,8 @@
 //!
 //! The tags are Hadoop's. Tags from 100 up are ours, and Hadoop's clients neither send nor see them.
 
-use prost::{Enumeration, Message};
+use prost::Enumeration;
+pub use prost::Message;
 
 /// How an operation or a packet fared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Enumeration)]
