@@ -170,6 +170,19 @@ fn jobs() {
 }
 
 #[test]
+fn settings_of_a_job() {
+    let capped = Capped::start("1", "");
+    // Each file is within its own limit.
+    for name in ["a", "b"] {
+        let property = |value| format!("<property><name>{name}</name><value>{value}</value></property>");
+        let properties = [property("v".repeat(32 << 10)), property(format!("${{{name}}}").repeat(1025))].concat();
+        capped.cluster.write_local(name, format!("<configuration>{properties}</configuration>"));
+    }
+    capped.is_over(limits::JOB_SETTINGS, &["jar", "examples", "wordcount", "-conf", "a", "-conf", "b", "/in", "/out"]);
+    capped.still_works();
+}
+
+#[test]
 fn a_file_with_no_line_end() {
     // The line is held until it proves too long, so this one has more memory.
     let cluster = Cluster::not_started();

@@ -10,7 +10,8 @@ use std::{
 
 use futures_util::TryStreamExt;
 use minidfs_protocol::{
-    Context, Result, bail, error, limits,
+    Context, Result, bail, error,
+    limits::{self, ARCHIVE_ENTRIES, Limit},
     messages::jobs::{ArchiveFormat, JobSpec, Program, staged_path},
 };
 use reqwest::Method;
@@ -57,7 +58,7 @@ impl LocalJob {
                 let (staged, path, archive) = (fetch(tracker, &file.digest).await?, dir.join(&file.name), file.archive);
                 fs::create_dir_all(&dir)?;
                 let placed = blocking(move || match archive {
-                    Some(format) => unpack(&staged, format, &path),
+                    Some(format) => unpack(&staged, format, &path, ARCHIVE_ENTRIES),
                     None => share(&staged, &path),
                 });
                 placed.await.context(|| format!("cannot unpack the job's file {}", file.name))?;
@@ -106,21 +107,21 @@ fn share(file: &Path, name: &Path) -> Result<()> {
 }
 
 /// No entry is written outside `folder`, whether by `..` or through a link.
-fn unpack(archive: &Path, format: ArchiveFormat, folder: &Path) -> Result<()> {
+fn unpack(archive: &Path, format: ArchiveFormat, folder: &Path, most_entries: Limit) -> Result<()> {
     remove_tree(folder);
     fs::create_dir(folder)?;
     let file = BufReader::new(File::open(archive)?);
     match format {
-        ArchiveFormat::Tar => untar(file, folder),
-        ArchiveFormat::TarGz => untar(flate2::bufread::MultiGzDecoder::new(file), folder),
-        ArchiveFormat::Zip => unzip(file, folder),
+        ArchiveFormat::Tar => untar(file, folder, most_entries),
+        ArchiveFormat::TarGz => untar(flate2::bufread::MultiGzDecoder::new(file), folder, most_entries),
+        ArchiveFormat::Zip => unzip(file, folder, most_entries),
     }
 }
 
-fn unzip(archive: BufReader<File>, folder: &Path) -> Result<()> {
+fn unzip(archive: BufReader<File>, folder: &Path, most_entries: Limit) -> Result<()> {
     let damaged = |cause| error!(Io, "{cause}");
     let (mut zip, mut bytes) = (zip::ZipArchive::new(archive).map_err(damaged)?, 0u64);
-    limits::ARCHIVE_ENTRIES.check(zip.len())?;
+    most_entries.check(zip.len())?;
     // An entry that is longer than it says fails as it is read.
     for index in 0..zip.len() {
         bytes = bytes.saturating_add(zip.by_index_raw(index).map_err(damaged)?.size());
@@ -129,13 +130,13 @@ fn unzip(archive: BufReader<File>, folder: &Path) -> Result<()> {
     zip.extract(folder).map_err(damaged)
 }
 
-fn untar(archive: impl Read, folder: &Path) -> Result<()> {
+fn untar(archive: impl Read, folder: &Path, most_entries: Limit) -> Result<()> {
     let mut bytes = 0u64;
     for (earlier, entry) in tar::Archive::new(archive).entries()?.enumerate() {
         let mut entry = entry?;
         bytes = bytes.saturating_add(entry.size());
         limits::ARCHIVE_SIZE.check(bytes)?;
-        limits::ARCHIVE_ENTRIES.check(earlier + 1)?;
+        most_entries.check(earlier + 1)?;
         if !entry.unpack_in(folder)? {
             bail!(InvalidPath, "its entry {} leads out of its folder", entry.path()?.display());
         }
@@ -210,9 +211,28 @@ mod tests {
                 tar.append(&header, &[][..]).unwrap();
             }
             tar.finish().unwrap();
-            assert!(unpack(&dir.path().join("tar"), ArchiveFormat::Tar, &folder).is_err(), "{entries:?}");
+            assert!(
+                unpack(&dir.path().join("tar"), ArchiveFormat::Tar, &folder, ARCHIVE_ENTRIES).is_err(),
+                "{entries:?}"
+            );
             assert_eq!(private.metadata().unwrap().permissions().mode() & 0o777, 0o700, "{entries:?}");
             assert_eq!(fs::read_to_string(private.join("file")).unwrap(), "mine");
+        }
+    }
+
+    #[test]
+    fn one_entry_too_many_is_refused_before_it_is_written() {
+        // A million entries would take a debug build a minute.
+        let mut two = ARCHIVE_ENTRIES;
+        two.most = 2;
+        for format in [ArchiveFormat::Tar, ArchiveFormat::Zip] {
+            let dir = tempfile::tempdir().unwrap();
+            let (file, folder) = (dir.path().join("archive"), dir.path().join("box"));
+            for (entries, outcome) in [(&["a", "b"][..], Ok(())), (&["a", "b", "c"], Err(two.refusal()))] {
+                fs::write(&file, archive(format, entries)).unwrap();
+                assert_eq!(unpack(&file, format, &folder, two), outcome);
+            }
+            assert!(!folder.join("c").exists());
         }
     }
 
@@ -222,7 +242,7 @@ mod tests {
             let dir = tempfile::tempdir().unwrap();
             let (file, folder, outside) = (dir.path().join("archive"), dir.path().join("box"), dir.path().join("out"));
             fs::write(&file, archive(format, &["a/b.txt"])).unwrap();
-            unpack(&file, format, &folder).unwrap();
+            unpack(&file, format, &folder, ARCHIVE_ENTRIES).unwrap();
             assert_eq!(fs::read_to_string(folder.join("a/b.txt")).unwrap(), "text");
 
             let (to_file, to_folder) =
@@ -238,7 +258,7 @@ mod tests {
                 &[&to_file, "./a"],
             ] {
                 fs::write(&file, archive(format, entries)).unwrap();
-                let result = unpack(&file, format, &folder);
+                let result = unpack(&file, format, &folder, ARCHIVE_ENTRIES);
                 assert!(!outside.exists(), "{format:?} {entries:?} gave {result:?}");
             }
         }
