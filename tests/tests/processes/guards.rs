@@ -123,13 +123,25 @@ fn a_task_or_an_admitted_user_can_neither_run_code_nor_play_a_worker() {
     }
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn whoever_takes_a_dead_masters_port_is_told_nothing_and_is_not_obeyed() {
-    let cluster = Cluster::start_with(&["--workers", "1"]);
+    // While a socket is bound to the port, Linux gives it only to those who ask for it by number.
+    let reserved = tokio::net::TcpSocket::new_v4().unwrap();
+    reserved.set_reuseaddr(true).unwrap();
+    reserved.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let address = reserved.local_addr().unwrap();
+    let cluster = Cluster::not_started();
+    cluster.ok(&["start", "--workers", "1", "--http-port", &address.port().to_string(), "--rpc-port", "0"]);
     cluster.put("/in", "a\n");
     let (url, worker) = (cluster.http(), cluster.status()["workers"][0]["pid"].clone());
     cluster.kill("master");
-    let impostor = TcpListener::bind(url.trim_start_matches("http://")).unwrap();
+    let mut impostor = None;
+    wait_until("the dead master's socket has closed", || {
+        impostor = TcpListener::bind(address).ok();
+        impostor.is_some()
+    });
+    let impostor = impostor.unwrap();
     let secret_file = format!("-Dminidfs.secret.file={}", cluster.home().join("secret").display());
     let mut command = cluster.command(&[&secret_file, "-fs", &url, "-ls", "/private"]);
     let command = std::thread::spawn(move || Ran::of(&mut command));
