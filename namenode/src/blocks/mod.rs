@@ -1,6 +1,6 @@
 //! Which blocks exist, and which DataNodes hold them.
 //!
-//! The NameNode stores what a block should be: its file, stamp and length. It never stores where the replicas are,
+//! The NameNode stores what a block should be: its file, stamp and length. It does not store where its replicas are,
 //! because only the DataNodes know that for sure. They say so in their reports, and the block manager keeps steering
 //! what they have towards what should be, by commands that go back with their heartbeats.
 //!

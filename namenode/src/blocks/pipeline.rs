@@ -1,4 +1,7 @@
 //! Open blocks: choosing the nodes of a pipeline, following it as it changes, and completing the block.
+//!
+//! Unlike the holders of a complete block, a pipeline is stored. No report could tell a restarted NameNode whether a
+//! block that no live node has was never begun, or has its only flushed bytes on a dead one.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +22,8 @@ pub struct Pipeline {
     pub nodes: Vec<NodeIndex>,
     /// The newest that each node has said of its replica.
     pub reported: BTreeMap<NodeIndex, (Block, ReplicaState)>,
-    /// The NameNode has restarted since it chose the nodes, and learns them again from reports.
+    /// The nodes are not known for sure, and are learnt from reports: the block comes from the folder of a release
+    /// that stored no pipelines, or from an outdated one.
     pub forgotten: bool,
 }
 
@@ -111,8 +115,27 @@ impl BlockManager {
         self.pipelines.insert(id, Pipeline { nodes: holders, reported, forgotten: false });
     }
 
-    pub fn widen_pipeline(&mut self, id: BlockId, nodes: Vec<NodeIndex>) {
+    /// The nodes of an open block, whether they are alive or not.
+    pub fn pipeline(&self, id: BlockId) -> &[NodeIndex] {
+        &self.pipelines[&id].nodes
+    }
+
+    pub fn load_pipeline(&mut self, id: BlockId, nodes: &[NodeId]) {
+        self.pipelines.insert(id, Pipeline::new(self.nodes.find_all(nodes)));
+    }
+
+    pub fn widen_forgotten_pipeline(&mut self, id: BlockId, nodes: Vec<NodeIndex>) {
         self.pipelines.get_mut(&id).expect("an open block has a pipeline").nodes.extend(nodes);
+    }
+
+    /// For a node that has come back with an empty folder. Its having no replica says nothing of what the others have.
+    pub fn leave_pipelines(&mut self, node: NodeIndex) {
+        for (id, pipeline) in &mut self.pipelines {
+            if pipeline.nodes.contains(&node) && pipeline.nodes.len() > 1 {
+                pipeline.nodes.retain(|&member| member != node);
+                self.map.mark_changed(id.0);
+            }
+        }
     }
 
     pub fn update_pipeline(&mut self, new: Block, nodes: Vec<NodeIndex>) {
@@ -149,8 +172,8 @@ impl BlockManager {
         self.pipelines.keys().copied()
     }
 
-    /// Whether the block is open, and was so before the NameNode restarted. Any node may then have it unbeknown to
-    /// us, since a writer can begin a block after the nodes have listed their replicas.
+    /// Whether the block is open, and we do not know its pipeline. Any node may then have it unbeknown to us, since
+    /// a writer can begin a block after the nodes have listed their replicas.
     pub fn is_forgotten(&self, id: BlockId) -> bool {
         self.pipelines.get(&id).is_some_and(|pipeline| pipeline.forgotten)
     }

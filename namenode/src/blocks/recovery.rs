@@ -28,12 +28,15 @@ pub struct Recovery {
     step: Step,
 }
 
+/// What each node had of the block when it stopped.
+type Answers = BTreeMap<NodeIndex, Option<(Block, ReplicaState)>>;
+
 enum Step {
     /// For a node that has the block to be alive.
     Waiting,
     Stopping {
         asked: Vec<NodeIndex>,
-        answers: BTreeMap<NodeIndex, Option<(Block, ReplicaState)>>,
+        answers: Answers,
     },
     Finishing {
         nodes: Vec<NodeIndex>,
@@ -96,12 +99,9 @@ impl BlockManager {
                 Step::Stopping { asked, answers }
                     if asked.iter().all(|&n| answers.contains_key(&n) || gave_up_on(n)) =>
                 {
-                    let has_answered = |node: &NodeIndex| answers.contains_key(node);
-                    let everyone_answered = self.pipelines[&id].nodes.iter().all(has_answered)
-                        && (!self.is_forgotten(id)
-                            || (self.nodes.connected().iter().all(has_answered) && self.has_waited_for_the_dead(id)));
+                    let was_never_begun = self.was_never_begun(id, answers);
                     let replicas = answers.iter().filter_map(|(&node, &replica)| Some((node, replica?))).collect();
-                    self.finish_replicas(source, &mut recovery, replicas, everyone_answered)
+                    self.finish_replicas(source, &mut recovery, replicas, was_never_begun)
                 }
                 &Step::Finishing { ref nodes, block }
                     if nodes.iter().all(|&node| self.pipelines[&id].has_finalized(node, block) || gave_up_on(node)) =>
@@ -126,12 +126,18 @@ impl BlockManager {
         }
     }
 
-    /// Whether a forgotten pipeline is unlikely to lie among the dead nodes. It may have shrunk to one node, so even
-    /// one is waited for, as long as a silent writer would be.
-    fn has_waited_for_the_dead(&self, id: BlockId) -> bool {
-        let pipeline_length = self.nodes.iter().count().min(self.info(id).replication.into());
-        let dead = self.nodes.dead_count();
-        dead == 0 || (dead < pipeline_length && self.uptime > self.config.lease_hard_limit)
+    /// For a block of which no node has offered a replica. A byte is acknowledged only once the whole pipeline has it,
+    /// so one node's "I have nothing" proves that none was, unless its disk has failed it. So we want the word of all.
+    /// Only for a node that has been away as long as a silent writer may be do we make do with that of the others.
+    fn was_never_begun(&self, id: BlockId, answers: &Answers) -> bool {
+        let (pipeline, has_answered) = (&self.pipelines[&id], |node: &NodeIndex| answers.contains_key(node));
+        if pipeline.forgotten {
+            return self.nodes.dead_count() == 0 && self.nodes.connected().iter().all(has_answered);
+        }
+        let is_long_gone = |node: &NodeIndex| self.uptime - self.nodes[*node].last_heard > self.config.lease_hard_limit;
+        let has_left_no_trace = pipeline.reported.is_empty() && answers.values().all(Option::is_none);
+        pipeline.nodes.iter().any(has_answered)
+            && pipeline.nodes.iter().all(|node| has_answered(node) || (is_long_gone(node) && has_left_no_trace))
     }
 
     fn stop_replicas(&mut self, source: BlockId, recovery: &mut Recovery) -> Step {
@@ -152,17 +158,15 @@ impl BlockManager {
         source: BlockId,
         recovery: &mut Recovery,
         mut replicas: BTreeMap<NodeIndex, (Block, ReplicaState)>,
-        everyone_answered: bool,
+        was_never_begun: bool,
     ) -> Option<Step> {
         let (oldest_stamp, known_length) = (self.info(source).stamp, self.info(recovery.result).length);
-        // A node that answers "I have nothing" proves that no packet was ever acknowledged, unless it lost its disk.
-        // So only the word of the whole pipeline lets us drop the block.
         replicas.retain(|_, (replica, _)| replica.stamp >= oldest_stamp && replica.length >= known_length);
         let length = match agreed_length(&replicas.values().copied().collect::<Vec<_>>(), known_length) {
             Some(_) if recovery.truncating => known_length,
             Some(0) => return None,
             Some(length) => length,
-            None if everyone_answered && known_length == 0 => return None,
+            None if was_never_begun && known_length == 0 => return None,
             None => return Some(Step::Waiting),
         };
         let block = Block { id: recovery.result, stamp: recovery.stamp, length };

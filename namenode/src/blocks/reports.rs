@@ -134,6 +134,7 @@ impl BlockManager {
             return self.nodes.order_deletion(node, id, replica.stamp);
         };
         if let Some(pipeline) = self.pipelines.get_mut(&id) {
+            pipeline.forgotten |= self.outdated;
             return pipeline.record(node, replica, state, info.stamp);
         }
         let is_newer = (replica.stamp, replica.length) > (info.stamp, info.length);

@@ -51,8 +51,12 @@ impl<T> IdMap<T> {
         Some(&page.values[page.position(id).ok()?])
     }
 
-    pub fn get_mut(&mut self, id: u64) -> Option<&mut T> {
+    pub fn mark_changed(&mut self, id: u64) {
         self.changed.insert(id / PAGE_IDS);
+    }
+
+    pub fn get_mut(&mut self, id: u64) -> Option<&mut T> {
+        self.mark_changed(id);
         self.get_mut_unstored(id)
     }
 
@@ -64,7 +68,7 @@ impl<T> IdMap<T> {
     }
 
     pub fn insert(&mut self, id: u64, value: T) {
-        self.changed.insert(id / PAGE_IDS);
+        self.mark_changed(id);
         self.insert_loaded(id, value);
     }
 
@@ -86,7 +90,7 @@ impl<T> IdMap<T> {
         } else if page.values.len() * 4 <= page.values.capacity() {
             page.values.shrink_to_fit();
         }
-        self.changed.insert(id / PAGE_IDS);
+        self.mark_changed(id);
         self.len -= 1;
         Some(value)
     }

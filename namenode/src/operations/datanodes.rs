@@ -36,6 +36,9 @@ impl Namesystem {
             tracing::warn!("{name} has seen transaction {seen}, which this folder lacks: entering safe mode");
             identity.outdated = true;
         }
+        if let Some(wiped) = self.blocks.nodes.find(name).filter(|_| call.cluster_id.is_none()) {
+            self.blocks.leave_pipelines(wiped);
+        }
         let session = self.blocks.register(&call.node, call.storage);
         let cluster_id = self.identity.cluster_id.clone();
         let transaction = if self.disk_trouble.is_some() { 0 } else { self.transaction_to_remember() };

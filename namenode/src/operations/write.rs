@@ -101,11 +101,11 @@ impl Namesystem {
         self.locate_to_write(block)
     }
 
-    /// For the last block of a file.
+    /// For the open block of a file. A recovery counts on a writer using the whole pipeline, or telling us if not.
     pub(super) fn locate_to_write(&self, id: BlockId) -> LocatedBlock {
         let info = self.blocks.info(id);
         let offset = self.namespace.inode(info.file).length() - info.length;
-        self.located(self.blocks.block(id), offset, &self.blocks.locations(id), BlockAccess::Write)
+        self.located(self.blocks.block(id), offset, self.blocks.pipeline(id), BlockAccess::Write)
     }
 
     /// Brings a file's length and reservation up to date with its last block, which it had counted as `former_length`.
@@ -167,9 +167,9 @@ impl Namesystem {
         {
             // The block stays even if its nodes are away: this may be a late copy of the call, and they may have
             // flushed bytes by now.
-            if self.blocks.locations(open.id).is_empty() {
+            if self.blocks.is_forgotten(open.id) && self.blocks.locations(open.id).is_empty() {
                 let nodes = self.choose_pipeline(call.file.path.as_str(), &call.hints, replication, block_size)?;
-                self.blocks.widen_pipeline(open.id, nodes);
+                self.blocks.widen_forgotten_pipeline(open.id, nodes);
             }
             return Ok(self.locate_to_write(open.id));
         }

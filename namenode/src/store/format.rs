@@ -7,7 +7,7 @@ use std::{borrow::Cow, sync::Arc};
 
 use minidfs_protocol::{
     Result, bail, error,
-    ids::{BlockId, GenerationStamp, InodeId},
+    ids::{BlockId, GenerationStamp, InodeId, NodeId},
     messages::namenode::{DataNodeInfo, ServiceState},
 };
 use serde::{Deserialize, Serialize};
@@ -15,14 +15,15 @@ use serde::{Deserialize, Serialize};
 use super::{Change, Store, encode};
 use crate::{
     Namesystem,
-    blocks::{BlockInfo, Counters, DETACHED, Liveness, Node},
+    blocks::{BlockInfo, BlockManager, Counters, DETACHED, Liveness, Node},
     namespace::{Attributes, Epoch, File, FileParts, Inode, OldVersion, Writer},
     namesystem::Identity,
 };
 
 const VERSION: u32 = 1;
 
-// The kinds of record. They load in the order of their letters: the version first, and inodes before their blocks.
+// The kinds of record. They load in the order of their letters: the version first, inodes before their blocks,
+// and blocks and nodes before pipelines.
 const FORMAT: u8 = b'A';
 const HEADER: u8 = b'H';
 const INODES: u8 = b'I';
@@ -30,6 +31,7 @@ const BLOCKS: u8 = b'K';
 const LEAPS: u8 = b'L';
 const NODES: u8 = b'N';
 const OLD_VERSION: u8 = b'O';
+const PIPELINES: u8 = b'P';
 const REPLIES: u8 = b'R';
 const SNAPSHOT: u8 = b'S';
 
@@ -65,6 +67,9 @@ struct BlockRecord {
     replication: u16,
     open: bool,
 }
+
+/// The open blocks of a page of blocks, each with its nodes.
+type PipelinePage = Vec<(BlockId, Vec<NodeId>)>;
 
 #[derive(Serialize, Deserialize)]
 struct OldVersionRecord<'a> {
@@ -115,6 +120,13 @@ fn inode_page(inodes: &[(u64, &Inode)]) -> Vec<u8> {
     encode(&(shared, records))
 }
 
+fn pipeline_page(blocks: &BlockManager, open: Vec<BlockId>) -> Option<Vec<u8>> {
+    let names = |id| blocks.pipeline(id).iter().map(|&node| blocks.nodes[node].info.id.clone()).collect();
+    let page: PipelinePage =
+        open.into_iter().filter(|&id| !blocks.is_forgotten(id)).map(|id| (id, names(id))).collect();
+    (!page.is_empty()).then(|| encode(&page))
+}
+
 impl Namesystem {
     pub fn has_changes(&self) -> bool {
         let history = &self.namespace.history;
@@ -148,6 +160,7 @@ impl Namesystem {
         for (page, inodes) in self.namespace.inodes.take_changed_pages() {
             changes.push((key(INODES, &[page]), (!inodes.is_empty()).then(|| inode_page(&inodes))));
         }
+        let mut open_blocks = Vec::new();
         for (page, blocks) in self.blocks.map.take_changed_pages() {
             let record = |&(id, info): &(u64, &BlockInfo)| {
                 let BlockInfo { file, position, stamp, length, replication, open, .. } = *info;
@@ -155,6 +168,10 @@ impl Namesystem {
             };
             let records: Vec<_> = blocks.iter().map(record).collect();
             changes.push((key(BLOCKS, &[page]), (!records.is_empty()).then(|| encode(&records))));
+            open_blocks.push((page, records.iter().filter(|record| record.open).map(|record| record.id).collect()));
+        }
+        for (page, blocks) in open_blocks {
+            changes.push((key(PIPELINES, &[page]), pipeline_page(&self.blocks, blocks)));
         }
         for (id, since) in std::mem::take(&mut history.changed_versions) {
             let record = history.versions.get(&(id, since)).map(|old| OldVersionRecord {
@@ -236,6 +253,9 @@ impl Namesystem {
                 let OldVersionRecord { inode, attributes, blocks, until, child_count } = decode(value)?;
                 let inode = inode.into_inode(self.namespace.share(attributes.into_owned()), blocks.into_owned());
                 self.namespace.history.insert(InodeId(id), OldVersion { inode, until, child_count });
+            }
+            (PIPELINES, [_]) => {
+                decode::<PipelinePage>(value)?.iter().for_each(|(id, nodes)| self.blocks.load_pipeline(*id, nodes));
             }
             (REPLIES, &[transaction]) => self.retries.load(transaction, decode(value)?),
             (SNAPSHOT, &[epoch]) => self.namespace.history.insert_snapshot(epoch as Epoch, decode(value)?),

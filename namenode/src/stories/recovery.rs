@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use super::sim::*;
+use crate::store::Store;
 
 /// A writer has flushed 4 bytes, and some nodes of its pipeline have more.
 fn abandoned_file(sim: &mut Sim) -> (OpenFile, LocatedBlock) {
@@ -36,7 +37,7 @@ fn another_writer_must_wait_for_the_soft_limit() {
 
 #[test]
 fn the_namenode_closes_a_forgotten_file_even_after_its_own_restart() {
-    let mut sim = Sim::with_settings(3, &["dfs.namenode.lease-hard-limit-sec=100"]);
+    let mut sim = Sim::with_settings(3, &[HARD_LIMIT]);
     abandoned_file(&mut sim);
     sim.restart();
     sim.advance(Duration::from_secs(102));
@@ -96,6 +97,54 @@ fn a_block_that_was_never_written_is_dropped() {
         sim.advance(Duration::from_secs(1));
         let located = sim.locate("/a").unwrap();
         assert!(!located.under_construction && located.last_block.is_none());
+    }
+}
+
+const HARD_LIMIT: &str = "dfs.namenode.lease-hard-limit-sec=100";
+
+fn is_closed_long_after_a_restart(sim: &mut Sim) -> bool {
+    sim.restart();
+    sim.advance(Duration::from_secs(150));
+    sim.call(IsFileClosed { path: path("/a") })
+}
+
+#[test]
+fn a_node_that_is_dead_for_good_keeps_no_file_open_that_was_never_begun() {
+    // Outside the pipeline, and in it.
+    for (replication, dies_first) in [("dfs.replication=1", true), ("dfs.replication=2", false)] {
+        let mut sim = Sim::with_settings(2, &[replication, HARD_LIMIT]);
+        if dies_first {
+            sim.kill(&"n0".into());
+            sim.advance(DEAD_AFTER);
+        }
+        let file = sim.create("/a");
+        sim.add_block(&file, None);
+        sim.kill(&"n0".into());
+        assert!(is_closed_long_after_a_restart(&mut sim), "{replication}");
+    }
+}
+
+#[test]
+fn flushed_bytes_wait_for_their_only_node_however_long_it_is_away() {
+    for story in ["the others came later", "the others lost their folders", "no pipeline was stored"] {
+        let mut sim = Sim::with_settings(if story == "the others came later" { 1 } else { 3 }, &[HARD_LIMIT]);
+        let file = sim.create("/a");
+        let located = sim.add_block(&file, None);
+        sim.put_replica(&"n0".into(), Block { length: 4, ..located.block }, ReplicaState::BeingWritten);
+        sim.kill(&"n0".into());
+        if story == "no pipeline was stored" {
+            let key = [&b"P"[..], &(located.block.id.0 / 32).to_be_bytes()].concat();
+            sim.store.commit(vec![(key, None)]).unwrap();
+        } else {
+            for node in ["n1", "n2"].map(NodeId::from) {
+                sim.nodes.remove(&node);
+                sim.start(&node);
+            }
+        }
+        assert!(!is_closed_long_after_a_restart(&mut sim), "{story}");
+        sim.start(&"n0".into());
+        sim.advance(DEAD_AFTER);
+        assert_closed_with(&mut sim, 4);
     }
 }
 

@@ -41,7 +41,7 @@ fn a_late_copy_of_the_call_for_a_block_does_not_drop_what_was_flushed_to_it() {
         story.cluster.servers().into_iter().for_each(|machine| story.cluster.kill(machine));
         story.cluster.restart(Machine::Master);
         let file = OpenFile { path: open.path, id: Some(open.id), client: open.client };
-        story.client.call(&AddBlock { file, previous: None, hints: Default::default() }).await.unwrap_err();
+        story.client.call(&AddBlock { file, previous: None, hints: Default::default() }).await.unwrap();
         story.cluster.servers().into_iter().for_each(|machine| story.cluster.restart(machine));
         story.recover("/a").await;
         assert_eq!(story.get("/a").await.unwrap(), b"flushed");
