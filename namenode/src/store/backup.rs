@@ -8,32 +8,23 @@ use std::{fs, path::Path};
 
 use minidfs_protocol::{Context, Result, bail};
 
-use super::{Store, encode};
+use super::{Record, Store, encode, records, sealed, unsealed};
 
 const MAGIC: &[u8] = b"minidfs metadata backup 1\n";
 
-type Records = Vec<(Vec<u8>, Vec<u8>)>;
-
 pub fn backup(store: &mut dyn Store) -> Result<Vec<u8>> {
-    let mut records = Records::new();
-    store.scan(&mut |key, value| {
-        records.push((key.to_vec(), value.to_vec()));
-        Ok(())
-    })?;
-    let mut bytes = [MAGIC, &encode(&records)].concat();
-    bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
-    Ok(bytes)
+    Ok(sealed(&[MAGIC, &encode(&records(store)?)]))
 }
 
 /// Makes the NameNode folder `dir` from a backup. The folder must hold no metadata: nothing is ever overwritten.
 pub fn restore(dir: &Path, backup_file: &Path) -> Result<()> {
     let name = backup_file.display();
     let bytes = fs::read(backup_file).context(|| format!("cannot read {name}"))?;
-    let Some((content, checksum)) = bytes.split_last_chunk().filter(|(content, _)| content.starts_with(MAGIC)) else {
+    if !bytes.starts_with(MAGIC) {
         bail!(InvalidArgument, "{name} is not a backup that this minidfs can read");
-    };
-    let intact = crc32fast::hash(content) == u32::from_be_bytes(*checksum);
-    let Some(records) = intact.then(|| postcard::from_bytes::<Records>(&content[MAGIC.len()..]).ok()).flatten() else {
+    }
+    let content = unsealed(&bytes).and_then(|content| content.strip_prefix(MAGIC));
+    let Some(records) = content.and_then(|content| postcard::from_bytes::<Vec<Record>>(content).ok()) else {
         bail!(Corrupt, "{name} is damaged or cut short: its checksum does not match; use another backup");
     };
     let mut store = super::open(dir)?;

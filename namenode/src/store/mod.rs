@@ -19,6 +19,9 @@ use sled_store::SledStore;
 /// A key, and its new value or `None` to remove it.
 pub type Change = (Vec<u8>, Option<Vec<u8>>);
 
+/// A key and its value.
+type Record = (Vec<u8>, Vec<u8>);
+
 pub type Visitor<'a> = &'a mut dyn FnMut(&[u8], &[u8]) -> Result<()>;
 
 pub trait Store: Send {
@@ -70,4 +73,25 @@ impl Store for MemoryStore {
 
 pub(crate) fn encode(value: &impl serde::Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("postcard can write every type that we store")
+}
+
+fn records(store: &mut dyn Store) -> Result<Vec<Record>> {
+    let mut records = Vec::new();
+    store.scan(&mut |key, value| {
+        records.push((key.to_vec(), value.to_vec()));
+        Ok(())
+    })?;
+    Ok(records)
+}
+
+/// The parts end to end, and then their CRC32.
+fn sealed(parts: &[&[u8]]) -> Vec<u8> {
+    let mut bytes = parts.concat();
+    bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
+    bytes
+}
+
+fn unsealed(bytes: &[u8]) -> Option<&[u8]> {
+    let (content, crc) = bytes.split_last_chunk()?;
+    (crc32fast::hash(content).to_be_bytes() == *crc).then_some(content)
 }

@@ -153,13 +153,7 @@ mod tests {
     use super::*;
 
     fn contents(store: &mut SledStore) -> Vec<(Vec<u8>, Vec<u8>)> {
-        let mut all = Vec::new();
-        let mut collect = |key: &[u8], value: &[u8]| {
-            all.push((key.to_vec(), value.to_vec()));
-            Ok(())
-        };
-        store.scan(&mut collect).unwrap();
-        all
+        crate::store::records(store).unwrap()
     }
 
     #[test]

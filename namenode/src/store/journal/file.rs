@@ -13,7 +13,7 @@ use std::{fs::File, io, os::unix::fs::FileExt};
 
 use minidfs_protocol::{Result, bail, os};
 
-use crate::store::{Change, encode};
+use crate::store::{Change, encode, sealed, unsealed};
 
 const MAGIC: &[u8] = b"minidfs journal 1\n";
 const HEADER_BYTES: usize = MAGIC.len() + 8 + 4;
@@ -54,17 +54,6 @@ pub struct Journal<M> {
     round: Option<[u8; 8]>,
     end: u64,
     filled: u64,
-}
-
-fn sealed(parts: &[&[u8]]) -> Vec<u8> {
-    let mut bytes = parts.concat();
-    bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
-    bytes
-}
-
-fn unsealed(bytes: &[u8]) -> Option<&[u8]> {
-    let (content, crc) = bytes.split_last_chunk()?;
-    (crc32fast::hash(content).to_be_bytes() == *crc).then_some(content)
 }
 
 /// The changes of the whole commit that `bytes` begins with, if it does, and the commit's size.

@@ -6,7 +6,7 @@ use minidfs_protocol::ErrorKind;
 use parking_lot::Mutex;
 
 use super::*;
-use crate::store::MemoryStore;
+use crate::store::{MemoryStore, Record};
 
 const SECTOR_BYTES: usize = 512;
 
@@ -103,14 +103,8 @@ impl Store for Disk {
     }
 }
 
-fn records(store: &mut dyn Store) -> Vec<(Vec<u8>, Vec<u8>)> {
-    let mut all = Vec::new();
-    let mut collect = |key: &[u8], value: &[u8]| {
-        all.push((key.to_vec(), value.to_vec()));
-        Ok(())
-    };
-    store.scan(&mut collect).unwrap();
-    all
+fn records(store: &mut dyn Store) -> Vec<Record> {
+    crate::store::records(store).unwrap()
 }
 
 /// Commits that overwrite and remove each other's keys. Every fourth has so many that a checkpoint follows. They
@@ -124,7 +118,7 @@ fn commit_number(n: u8) -> Vec<Change> {
     changes
 }
 
-fn records_after(commits: u8) -> Vec<(Vec<u8>, Vec<u8>)> {
+fn records_after(commits: u8) -> Vec<Record> {
     let mut model = MemoryStore::default();
     (0..commits).for_each(|n| model.commit(commit_number(n)).unwrap());
     records(&mut model)
