@@ -79,7 +79,8 @@ impl BlockManager {
                 && racks(&mut info.holders.iter().filter(|&node| node != source).chain([target]))
                     >= racks(&mut info.holders.iter())
         });
-        let widest = helpful.max_by_key(|((_, from), (_, to))| (from.excess - to.excess) as u64)?;
-        Some((*widest.0.0, *widest.1.0))
+        let ((&source, _), (&target, _)) =
+            helpful.max_by_key(|((_, from), (_, to))| (from.excess - to.excess) as u64)?;
+        Some((source, target))
     }
 }

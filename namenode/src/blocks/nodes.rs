@@ -93,9 +93,9 @@ impl Node {
         self.deletions_to_send.len() + self.deletions_sent.len()
     }
 
-    /// Returns whether the deletion was one that we were waiting for.
-    pub(super) fn end_deletion(&mut self, block: BlockId) -> bool {
-        self.deletions_sent.remove(&block).is_some() | self.deletions_to_send.remove(&block).is_some()
+    pub(super) fn end_deletion(&mut self, block: BlockId) {
+        self.deletions_sent.remove(&block);
+        self.deletions_to_send.remove(&block);
     }
 
     /// Whether the replica is doomed. One that is newer than the order will be kept.

@@ -139,17 +139,6 @@ impl Inode {
     }
 }
 
-/// `total`, with `removed` taken out of it and `added` put in.
-pub fn adjusted(total: Usage, removed: Usage, added: Usage) -> Usage {
-    let adjust = |part: fn(Usage) -> u64| part(total).wrapping_sub(part(removed)).wrapping_add(part(added));
-    Usage {
-        files: adjust(|usage| usage.files),
-        folders: adjust(|usage| usage.folders),
-        length: adjust(|usage| usage.length),
-        space: adjust(|usage| usage.space),
-    }
-}
-
 #[test]
 fn an_inode_stays_small() {
     assert!(size_of::<Inode>() <= 88, "{}", size_of::<Inode>());

@@ -21,7 +21,7 @@ use std::{
 use children::Children;
 use foldhash::HashMap;
 pub use history::{Epoch, History, NOW, OldVersion, Snapshot, Version};
-pub use inode::{Attributes, File, FileParts, Inode, Writer, adjusted};
+pub use inode::{Attributes, File, FileParts, Inode, Writer};
 use minidfs_protocol::{
     DfsPath,
     ids::{BlockId, InodeId},
@@ -77,8 +77,12 @@ impl Namespace {
         std::iter::successors(with_inode(id), move |(_, inode)| with_inode(inode.parent))
     }
 
+    pub fn is_at_or_below(&self, id: InodeId, top: InodeId) -> bool {
+        self.ancestry(id).any(|(above, _)| above == top)
+    }
+
     pub fn is_linked(&self, id: InodeId) -> bool {
-        self.ancestry(id).any(|(id, _)| id == ROOT)
+        self.is_at_or_below(id, ROOT)
     }
 
     /// `None` once it has been deleted.
@@ -89,7 +93,7 @@ impl Namespace {
     /// Of the inode and all below it.
     pub fn usage(&self, id: InodeId) -> Usage {
         let below = self.folder(id).map(|folder| folder.below).unwrap_or_default();
-        adjusted(below, Usage::default(), self.inode(id).own_usage())
+        below + self.inode(id).own_usage()
     }
 
     pub fn share(&mut self, attributes: Attributes) -> Arc<Attributes> {
@@ -216,7 +220,7 @@ impl Namespace {
         while removed != added
             && let Some(folder) = self.folders.get_mut(&id)
         {
-            folder.below = adjusted(folder.below, removed, added);
+            folder.below = folder.below - removed + added;
             id = self.inode(id).parent;
         }
     }
@@ -247,7 +251,7 @@ impl Namespace {
         for (id, inode) in self.inodes.iter().map(|(id, inode)| (InodeId(id), inode)) {
             children.entry(inode.parent).or_default().push(id);
             let parent = self.folders.entry(inode.parent).or_default();
-            parent.below = adjusted(parent.below, Usage::default(), inode.own_usage());
+            parent.below = parent.below + inode.own_usage();
             if inode.is_folder() {
                 parent.subfolders.insert(id);
                 self.folders.entry(id).or_default();

@@ -123,8 +123,7 @@ impl Namesystem {
     }
 
     pub(super) fn acl_status(&self, user: &User, call: &GetAclStatus) -> Result<AclStatus> {
-        let at = self.resolve(user, &call.path)?;
-        let Some(target) = at.target() else { bail!(NotFound, "cannot find {}", at.path) };
+        let target = self.resolve(user, &call.path)?.found()?;
         let Attributes { owner, group, mode, acl, .. } = Attributes::clone(&self.namespace.found(target).attributes);
         Ok(AclStatus { owner, group, mode, entries: acl })
     }

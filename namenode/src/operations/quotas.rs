@@ -8,10 +8,7 @@ use std::collections::BTreeMap;
 
 use minidfs_protocol::{Result, bail, ids::InodeId, messages::namenode::*, units::described};
 
-use crate::{
-    Namesystem, User,
-    namespace::{NOW, adjusted},
-};
+use crate::{Namesystem, User, namespace::NOW};
 
 impl Namesystem {
     /// Fails unless `below` and the folders above it have room for more names and space. When something is `moved`
@@ -19,7 +16,7 @@ impl Namesystem {
     pub(super) fn check_quotas(&self, below: InodeId, moved: Option<InodeId>, names: u64, space: u64) -> Result<()> {
         for (id, inode) in self.namespace.ancestry(below) {
             let (name_quota, space_quota) = (inode.attributes.name_quota, inode.attributes.space_quota);
-            let holds_it = |moved| self.namespace.ancestry(moved).any(|(above, _)| above == id);
+            let holds_it = |moved| self.namespace.is_at_or_below(moved, id);
             if name_quota.or(space_quota).is_none() || moved.is_some_and(holds_it) {
                 continue;
             }
@@ -75,7 +72,7 @@ impl Namesystem {
         let (total, snapshots) = if top.at == NOW {
             self.require_listable(user, top.id)?;
             let snapshots = self.kept_by_snapshots(top.id);
-            (adjusted(self.namespace.usage(top.id), Usage::default(), snapshots), snapshots)
+            (self.namespace.usage(top.id) + snapshots, snapshots)
         } else {
             let (mut total, mut stack) = (Usage::default(), vec![top]);
             while let Some(version) = stack.pop() {
@@ -84,7 +81,7 @@ impl Namesystem {
                     self.require_of(user, version, READ | EXECUTE, || at.path.to_string())?;
                     stack.extend(self.namespace.children_after(version, ""));
                 }
-                total = adjusted(total, Usage::default(), inode.own_usage());
+                total = total + inode.own_usage();
             }
             (total, Usage::default())
         };
@@ -107,6 +104,6 @@ impl Namesystem {
                 }
             }
         }
-        kept.into_values().fold(Usage::default(), |total, usage| adjusted(total, Usage::default(), usage))
+        kept.into_values().fold(Usage::default(), |total, usage| total + usage)
     }
 }

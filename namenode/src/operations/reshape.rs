@@ -26,13 +26,7 @@ impl Namesystem {
         self.require(user, &at, file, WRITE)?;
         self.require_closed(file.id, "APPEND_FILE", &call.client)?;
         let inode = self.namespace.found(file);
-        let last = inode.blocks().last().map(|&last| self.blocks.block(last));
-        let last = last.filter(|last| !call.new_block && last.length < inode.attributes.block_size);
-        // After a truncation, the last block may lie in the middle of the file as a snapshot sees it.
-        let mut old_versions = self.namespace.history.versions_of(file.id);
-        let last =
-            last.filter(|last| !old_versions.any(|old| old.inode.blocks().iter().rev().skip(1).any(|&b| b == last.id)));
-        drop(old_versions);
+        let last = self.block_to_fill(file.id).filter(|_| !call.new_block);
         if let Some(last) = last {
             let room = inode.attributes.block_size - last.length;
             self.check_quotas(file.id, None, 0, room.saturating_mul(inode.attributes.replication.into()))?;
@@ -47,6 +41,16 @@ impl Namesystem {
             self.locate_to_write(last.id)
         });
         Ok(Opened { status: self.status(file, at.path), block })
+    }
+
+    /// The last block of a file, if an append may write on in it.
+    fn block_to_fill(&self, file: InodeId) -> Option<Block> {
+        let inode = self.namespace.inode(file);
+        let last = self.blocks.block(*inode.blocks().last()?);
+        // After a truncation, it may lie in the middle of the file as a snapshot sees it.
+        let has_it_inside = |blocks: &[BlockId]| blocks.split_last().is_some_and(|(_, rest)| rest.contains(&last.id));
+        let is_fixed = self.namespace.history.versions_of(file).any(|old| has_it_inside(old.inode.blocks()));
+        (last.length < inode.attributes.block_size && !is_fixed).then_some(last)
     }
 
     /// A replica that has yet to be reported would miss the change, and turn stale for no reason.

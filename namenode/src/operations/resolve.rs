@@ -43,6 +43,11 @@ impl Resolved {
         self.target().ok_or_else(|| error!(NotFound, "{what} does not exist: {}", self.path))
     }
 
+    /// The same, with the words that HDFS uses for ACLs and extended attributes.
+    pub fn found(&self) -> Result<Version> {
+        self.target().ok_or_else(|| error!(NotFound, "cannot find {}", self.path))
+    }
+
     /// The start of the path, up to one of its steps.
     pub fn path_to(&self, step: Version) -> String {
         let names = self.steps.iter().rposition(|&other| other == step).expect("it is one of the steps");

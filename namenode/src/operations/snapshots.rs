@@ -12,17 +12,14 @@ use crate::{
 const MAX_SNAPSHOTS: u32 = limits::SNAPSHOTS.most as u32;
 
 impl Namesystem {
-    fn is_at_or_below(&self, id: InodeId, top: InodeId) -> bool {
-        self.namespace.ancestry(id).any(|(above, _)| above == top)
-    }
-
     fn snapshot_count(&self, folder: InodeId) -> u32 {
         self.namespace.history.snapshot_count(folder) as u32
     }
 
     /// Snapshots are found through their folder, so it must stay where it is.
     pub(super) fn refuse_if_snapshots_below(&self, top: InodeId) -> Result<()> {
-        let mut below = self.namespace.snapshottable.iter().filter(|&&folder| self.is_at_or_below(folder, top));
+        let mut below =
+            self.namespace.snapshottable.iter().filter(|&&folder| self.namespace.is_at_or_below(folder, top));
         if let Some(path) = below.find(|&&folder| self.snapshot_count(folder) > 0).map(|&folder| self.name_of(folder)) {
             bail!(
                 Snapshot,
@@ -41,7 +38,7 @@ impl Namesystem {
         )?;
         let (id, path) = (self.existing_folder(&at)?.id, &at.path);
         for &other in self.namespace.snapshottable.iter().filter(|&&other| call.allowed && other != id) {
-            let relation = match (self.is_at_or_below(id, other), self.is_at_or_below(other, id)) {
+            let relation = match (self.namespace.is_at_or_below(id, other), self.namespace.is_at_or_below(other, id)) {
                 (true, _) => "ancestor",
                 (_, true) => "subdirectory",
                 _ => continue,

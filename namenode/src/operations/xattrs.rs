@@ -5,7 +5,6 @@
 
 use minidfs_protocol::{DfsPath, Result, bail, error, limits, messages::namenode::*};
 
-use super::resolve::Resolved;
 use crate::{Namesystem, User, namespace::Version};
 
 const MAX_XATTRS: usize = limits::XATTRS.as_usize();
@@ -42,13 +41,9 @@ impl Namesystem {
         Ok(format!("{namespace}.{rest}"))
     }
 
-    fn xattr_holder(&self, at: &Resolved) -> Result<Version> {
-        at.target().ok_or_else(|| error!(NotFound, "cannot find {}", at.path))
-    }
-
     fn xattrs_to_change(&self, user: &User, path: &DfsPath, doing: &str) -> Result<(Version, Vec<XAttr>)> {
         let at = self.resolve_to_change(user, path, doing)?;
-        let target = self.xattr_holder(&at)?;
+        let target = at.found()?;
         let inode = self.namespace.found(target);
         if inode.is_folder() && inode.attributes.mode & STICKY != 0 {
             self.require_owner(user, &at)?;
@@ -101,7 +96,7 @@ impl Namesystem {
         let names: Vec<_> =
             call.names.iter().map(|name| self.usable_name(user, &call.path, name)).collect::<Result<_>>()?;
         let at = self.resolve(user, &call.path)?;
-        let target = self.xattr_holder(&at)?;
+        let target = at.found()?;
         self.require(user, &at, target, READ)?;
         let all = self.namespace.found(target).attributes.xattrs.iter();
         if names.is_empty() {

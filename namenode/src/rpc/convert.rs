@@ -27,10 +27,9 @@ impl Connection {
     }
 
     pub(super) fn block(&self, located: &LocatedBlock) -> wire::LocatedBlock {
-        let (Block { id, stamp, length }, nodes) = (located.block, &located.locations);
-        let pool_id = self.block_pool.to_string();
+        let nodes = &located.locations;
         wire::LocatedBlock {
-            block: ExtendedBlock { pool_id, block_id: id.0, generation_stamp: stamp.0, num_bytes: Some(length) },
+            block: ExtendedBlock::new(&self.block_pool, located.block),
             offset: located.offset,
             locations: nodes.iter().map(|node| self.datanode(node)).collect(),
             corrupt: located.corrupt,

@@ -9,11 +9,11 @@
 
 use std::time::Duration;
 
-use minidfs_protocol::{Error, ErrorKind, Result, bail, error};
+use minidfs_protocol::{Error, ErrorKind, Result, error};
 use parking_lot::MutexGuard;
 use tokio::runtime::{Handle, RuntimeFlavor};
 
-use super::{AbortOnPanic, NameNode, Shared, State};
+use super::{AbortOnPanic, NameNode, Shared, State, stopped};
 use crate::store::Store;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
@@ -112,7 +112,7 @@ impl NameNode {
     async fn until_durable(&self, transaction: u64) -> Result<()> {
         let mut durable = self.0.durable.subscribe();
         let settled = durable.wait_for(|durable| durable.transaction >= transaction || durable.obstacle.is_some());
-        let Ok(durable) = settled.await else { bail!(Unavailable, "the NameNode has stopped") };
+        let durable = settled.await.map_err(|_| stopped())?;
         durable.obstacle.clone().filter(|_| durable.transaction < transaction).map_or(Ok(()), Err)
     }
 

@@ -2,6 +2,7 @@
 //! cannot do. Each call locks, decides, unlocks, and only then waits: for the disk, or for word from the DataNodes.
 
 mod committer;
+mod http;
 #[cfg(test)]
 mod tests;
 mod users;
@@ -12,14 +13,13 @@ use std::{
     time::{Duration, Instant, SystemTime, UNIX_EPOCH},
 };
 
-use axum::{Router, extract::State as Extract, routing::get};
 use committer::Durable;
 use minidfs_protocol::{
-    Context, Result, Settings, bail,
-    call::{CallContext, CallId, CallRouter, Needs},
+    Context, Error, Result, Settings,
+    call::CallId,
     credentials::Secret,
     error, limits,
-    messages::namenode::{BACKUP_PATH, ClusterReport, DataNodeCommand, GetClusterReport, Heartbeat, HeartbeatReply},
+    messages::namenode::{ClusterReport, DataNodeCommand, GetClusterReport, Heartbeat, HeartbeatReply},
 };
 use parking_lot::{Condvar, Mutex};
 use tokio::{sync::Notify, sync::watch, time::timeout_at};
@@ -28,7 +28,7 @@ use users::Users;
 
 use crate::{
     Config, Namesystem, Now, Operation,
-    operations::{Door, Effect, Hold, offer_all},
+    operations::{Effect, Hold},
     store::{self, Store, backup},
 };
 
@@ -73,6 +73,10 @@ struct State {
 fn now_since(started: Instant) -> Now {
     let wall = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     Now { wall_ms: wall.as_millis() as u64, uptime: started.elapsed() }
+}
+
+fn stopped() -> Error {
+    error!(Unavailable, "the NameNode has stopped")
 }
 
 fn deadline_in(wait: Duration) -> tokio::time::Instant {
@@ -127,9 +131,7 @@ impl NameNode {
             let outcome = shared.commit_until_stopped();
             shared.state.lock().stopping = true;
             shared.store.lock().take();
-            shared
-                .durable
-                .send_modify(|durable| durable.obstacle = Some(error!(Unavailable, "the NameNode has stopped")));
+            shared.durable.send_modify(|durable| durable.obstacle = Some(stopped()));
             outcome
         });
         // Also when this future is dropped, or the runtime would wait for the committer for ever.
@@ -162,7 +164,7 @@ impl NameNode {
     fn act<T>(&self, then: fn(&Shared, &mut State), action: impl FnOnce(&mut Namesystem, Now) -> T) -> Result<T> {
         let mut state = self.0.state.lock();
         if state.stopping {
-            bail!(Unavailable, "the NameNode has stopped");
+            return Err(stopped());
         }
         let _abort = AbortOnPanic;
         let outcome = action(&mut state.system, now_since(self.0.started));
@@ -238,30 +240,8 @@ impl NameNode {
     pub async fn backup(&self) -> Result<Vec<u8>> {
         self.until_durable_or_failed(self.with_system(|system, _| system.pending_transaction())?).await?;
         let shared = self.0.clone();
-        let read =
-            move || backup(shared.store.lock().as_deref_mut().ok_or(error!(Unavailable, "the NameNode has stopped"))?);
+        let read = move || backup(shared.store.lock().as_deref_mut().ok_or_else(stopped)?);
         tokio::task::spawn_blocking(read).await.map_err(|panic| error!(Io, "the backup failed: {panic}"))?
-    }
-
-    /// Our own door: JSON calls over HTTP.
-    pub fn router(&self) -> Router {
-        let backup = async |Extract(namenode): Extract<Self>, context: CallContext| {
-            Needs::Secret.check(&context.clearance, "a backup")?;
-            namenode.backup().await
-        };
-        offer_all(Router::new())
-            .answer(async |namenode: Self, _, call: Heartbeat| namenode.heartbeat(&call).await)
-            .answer(async |namenode: Self, _, call: GetClusterReport| namenode.cluster_report(&call).await)
-            .route(BACKUP_PATH, get(backup))
-            .with_state(self.clone())
-    }
-}
-
-impl Door for Router<NameNode> {
-    fn offer<O: Operation>(self) -> Self {
-        self.answer(|namenode: NameNode, context: CallContext, call: O| async move {
-            namenode.call(&context.user, context.id, &call).await
-        })
     }
 }
 

@@ -1,6 +1,9 @@
 use std::path::Path;
 
-use minidfs_protocol::messages::namenode::{DataNodeInfo, Register, Registered};
+use minidfs_protocol::{
+    bail,
+    messages::namenode::{DataNodeInfo, Register, Registered},
+};
 
 use super::*;
 use crate::store::{Change, Visitor};

@@ -35,13 +35,13 @@ use crate::{
 impl wire::BaseHeader {
     /// A token is good in one cluster only, so the header need not name the block pool.
     pub fn new(block: Block, token: &BlockToken) -> Self {
-        let block = wire::ExtendedBlock {
-            pool_id: String::new(),
-            block_id: block.id.0,
-            generation_stamp: block.stamp.0,
-            num_bytes: Some(block.length),
-        };
-        Self { block, token: Some(token.into()) }
+        Self { block: wire::ExtendedBlock::new("", block), token: Some(token.into()) }
+    }
+}
+
+impl wire::ExtendedBlock {
+    pub fn new(pool: &str, Block { id, stamp, length }: Block) -> Self {
+        Self { pool_id: pool.to_owned(), block_id: id.0, generation_stamp: stamp.0, num_bytes: Some(length) }
     }
 }
 

@@ -1,6 +1,10 @@
 //! Looking at the tree of files and folders, and changing its shape.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    ops::{Add, Sub},
+    sync::Arc,
+    time::Duration,
+};
 
 use super::{LocatedBlocks, messages};
 use crate::{DfsPath, calls, ids::InodeId, transfer::Published};
@@ -135,6 +139,34 @@ messages! {
         pub superuser: String,
         #[serde(default)]
         pub published: Published,
+    }
+}
+
+impl Usage {
+    fn combine(self, other: Self, operation: fn(u64, u64) -> u64) -> Self {
+        Self {
+            files: operation(self.files, other.files),
+            folders: operation(self.folders, other.folders),
+            length: operation(self.length, other.length),
+            space: operation(self.space, other.space),
+        }
+    }
+}
+
+/// It wraps, so that a total which huge open blocks have overflowed is right again once they are taken out.
+impl Add for Usage {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        self.combine(other, u64::wrapping_add)
+    }
+}
+
+impl Sub for Usage {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        self.combine(other, u64::wrapping_sub)
     }
 }
 
