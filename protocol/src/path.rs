@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, bail, limits};
+use crate::{Error, Result, bail, ids::InodeId, limits};
 
 /// An absolute, normalised path: `/`, or names each preceded by one slash.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -14,6 +14,11 @@ pub struct DfsPath(String);
 impl DfsPath {
     pub fn root() -> Self {
         Self("/".to_owned())
+    }
+
+    /// Leads to the same file or folder after a rename, and never to another that has taken its name.
+    pub fn of_inode(id: InodeId) -> Self {
+        Self(format!("/.reserved/.inodes/{id}"))
     }
 
     /// Follows `path` from here, as `cd` would: it may be absolute, and may hold `.` and `..`.

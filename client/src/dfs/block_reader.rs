@@ -55,7 +55,6 @@ impl BlockReader {
             },
             offset: range.start,
             length: range.end - range.start,
-            send_checksums: None,
             reader_node: client.local_node().map(|node| node.to_string()),
         };
         let address = client.addresses.address_of(node);

@@ -8,6 +8,7 @@ mod block_reader;
 mod block_writer;
 mod file_checksum;
 mod idle;
+mod locate;
 mod reader;
 mod streamer;
 mod writer;

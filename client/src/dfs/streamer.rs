@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use minidfs_protocol::{
-    ErrorKind, Result,
+    DfsPath, ErrorKind, Result,
     ids::NodeId,
     messages::namenode::{
         AddBlock, Block, Complete, Fsync, LEASE_RENEWAL_INTERVAL, LocatedBlock, OpenFile, Opened, RecoverLease,
@@ -169,5 +169,5 @@ async fn give_up(client: &Client, file: OpenFile) -> Result<()> {
     let (master, Some(id)) = (client.caller().with_patience(Duration::ZERO), file.id) else { return Ok(()) };
     // This changes nothing, but fails if the file has passed to another writer, whom we must not disturb.
     master.call(&Fsync { file, last_block_length: None }).await?;
-    master.call(&RecoverLease { path: format!("/.reserved/.inodes/{id}").parse()? }).await.map(drop)
+    master.call(&RecoverLease { path: DfsPath::of_inode(id) }).await.map(drop)
 }

@@ -114,7 +114,7 @@ fn keep_intact_part(data: &dyn DiskFile, crcs: &dyn DiskFile) -> Result<u64> {
     let (data_length, crcs_length) = (data.length()?, crcs.length()?);
     let mut intact = if synced.length <= data_length { synced } else { Checkpoint::default() };
     let mut offset = checksum.chunk_start(intact.length);
-    while offset < data_length {
+    'checking: while offset < data_length {
         let mut bytes = vec![0; Packet::capacity(checksum).min(data_length - offset) as usize];
         data.read_exact_at(&mut bytes, offset)?;
         let position = CrcHeader::crc_position(checksum, offset);
@@ -122,19 +122,16 @@ fn keep_intact_part(data: &dyn DiskFile, crcs: &dyn DiskFile) -> Result<u64> {
             vec![0; checksum.crc_bytes(bytes.len() as u64).min(crcs_length.saturating_sub(position)) as usize];
         crcs.read_exact_at(&mut stored, position)?;
         for (index, chunk) in bytes.chunks(checksum.chunk_bytes() as usize).enumerate() {
-            let Some(&crc) = stored.as_chunks::<CRC_BYTES>().0.get(index) else { break };
+            let Some(&crc) = stored.as_chunks::<CRC_BYTES>().0.get(index) else { break 'checking };
             // The CRC may be from a time when the chunk was shorter.
             let length = (1..=chunk.len()).rev().find(|&length| checksum.of_chunk(&chunk[..length]) == crc);
             if let Some(length) = length.filter(|&length| offset + length as u64 > intact.length) {
                 intact = Checkpoint { length: offset + length as u64, last_crc: u32::from_be_bytes(crc) };
             }
             if length != Some(checksum.chunk_bytes() as usize) {
-                break;
+                break 'checking;
             }
             offset += checksum.chunk_bytes();
-        }
-        if CrcHeader::crc_position(checksum, offset) < position + checksum.crc_bytes(bytes.len() as u64) {
-            break;
         }
     }
     cut(data, crcs, checksum, intact)?;

@@ -109,9 +109,6 @@ pub struct ReadBlock {
     pub offset: u64,
     #[prost(uint64, required, tag = "3")]
     pub length: u64,
-    /// True when absent.
-    #[prost(bool, optional, tag = "4")]
-    pub send_checksums: Option<bool>,
     /// The worker on which the reader runs, which decides the link that its bytes cross.
     #[prost(string, optional, tag = "100")]
     pub reader_node: Option<String>,
