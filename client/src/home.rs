@@ -19,7 +19,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use minidfs_protocol::{Context, Result, Settings, credentials::Secret, error};
+use minidfs_protocol::{Context, Result, Settings, credentials::Secret, error, settings::cluster};
 use nix::{
     errno::Errno,
     fcntl::{FcntlArg, fcntl},
@@ -66,6 +66,15 @@ impl Home {
 
     pub fn secret_file(&self) -> PathBuf {
         self.0.join("secret")
+    }
+
+    /// The files that may hold the secret, unless the settings let tasks read them.
+    pub fn files_to_hide(&self, settings: &Settings) -> Result<Vec<PathBuf>> {
+        if !settings.get(cluster::HIDE_SECRET)? {
+            return Ok(Vec::new());
+        }
+        let given_file = settings.get(cluster::SECRET_FILE)?.map(PathBuf::from);
+        Ok(given_file.into_iter().chain([self.secret_file()]).collect())
     }
 
     pub fn plan_file(&self) -> PathBuf {

@@ -82,9 +82,8 @@ pub fn run(home: &Home, args: Args, settings: &Settings) -> Result<()> {
             )
         })?,
     };
-    let given_file = settings.get(cluster::SECRET_FILE)?.map(PathBuf::from);
-    let secret_files = Vec::from_iter(given_file.into_iter().chain([home.secret_file()]));
-    let hidden = if settings.get(cluster::HIDE_SECRET)? { os::hide_files(&secret_files) } else { Ok(()) };
+    let secret_files = home.files_to_hide(&settings)?;
+    let hidden = if secret_files.is_empty() { Ok(()) } else { os::hide_files(&secret_files) };
     let dir = home.workers_dir().join(&name);
     args.daemon.run(&dir, async |shutdown| {
         if let Err(cause) = hidden {

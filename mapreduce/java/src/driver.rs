@@ -104,10 +104,7 @@ fn driver_pool(files: &Files, runtime: &Runtime) -> Result<Pool> {
 pub fn prepare_task_jvm(files: &Files, runtime: &Runtime) -> Result<()> {
     let session = files.session();
     let mut recipe = ahead_of_time(files, task::recipe(runtime, session.settings(), TaskKind::Map)?)?;
-    if session.settings().get(cluster::HIDE_SECRET)? {
-        let given_file = session.settings().get(cluster::SECRET_FILE)?.map(PathBuf::from);
-        recipe.hidden = given_file.into_iter().chain([Home::find()?.secret_file()]).collect();
-    }
+    recipe.hidden = Home::find()?.files_to_hide(session.settings())?;
     if recipe.owner.is_some() { Pool::new(session.caller()?.url(), recipe, "")?.prepare() } else { Ok(()) }
 }
 
