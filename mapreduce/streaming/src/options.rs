@@ -61,11 +61,10 @@ impl Options {
         while let Some(arg) = args.next() {
             // Hadoop's parser takes two dashes as well as one, and a value after `=`.
             let option = if arg.starts_with("--") { &arg[1..] } else { &arg };
-            if let Some((name, value)) =
-                option.split_once('=').filter(|_| option.starts_with('-') && !option.starts_with("-D"))
-            {
-                args =
-                    [name, value].map(str::to_owned).into_iter().chain(args).collect::<Vec<_>>().into_iter().peekable();
+            let may_hold_value = option.starts_with('-') && !option.starts_with("-D");
+            if may_hold_value && let Some((name, value)) = option.split_once('=') {
+                let split: Vec<_> = [name.to_owned(), value.to_owned()].into_iter().chain(args).collect();
+                args = split.into_iter().peekable();
             } else if matches!(option, "-help" | "-info" | "-h") {
                 return Ok(None);
             } else if !options.generic.take(option, &mut args)? {
@@ -119,12 +118,9 @@ impl Options {
                 settings.set(streaming::ENVIRONMENT, format!("{earlier} {added}").trim_start());
             }
             "-file" | "-cacheFile" | "-cacheArchive" => {
+                let parse = if option == "-cacheArchive" { SideFile::archive } else { SideFile::parse };
                 for spec in values(option, args)? {
-                    files.push(if option == "-cacheArchive" {
-                        SideFile::archive(&spec)?
-                    } else {
-                        SideFile::parse(&spec)?
-                    });
+                    files.push(parse(&spec)?);
                 }
             }
             "-jobconf" => values(option, args)?.iter().try_for_each(|assignment| settings.assign(assignment))?,

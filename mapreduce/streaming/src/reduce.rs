@@ -58,21 +58,12 @@ impl Reducer {
             Some(_) => Some(Self::Identity),
             None => {
                 // Its keys must be those of the map. Hadoop would cut them as the reducer's, and so break their order.
-                let reads_like_map = !settings.is_set(streaming::REDUCE_KEY_FIELDS)
-                    && settings.get(streaming::MAP_OUTPUT_SEPARATOR)?
-                        == settings.get(streaming::REDUCE_OUTPUT_SEPARATOR)?;
-                let key_fields = settings.get(if reads_like_map {
-                    streaming::MAP_KEY_FIELDS
-                } else {
-                    streaming::REDUCE_KEY_FIELDS
-                })?;
-                Some(Self::script(
-                    settings,
-                    "combiner",
-                    command,
-                    Framing::of(settings, streaming::MAP_OUTPUT)?,
-                    key_fields,
-                )?)
+                let has_maps_separator = settings.get(streaming::MAP_OUTPUT_SEPARATOR)?
+                    == settings.get(streaming::REDUCE_OUTPUT_SEPARATOR)?;
+                let is_cut_like_map = has_maps_separator && !settings.is_set(streaming::REDUCE_KEY_FIELDS);
+                let key_fields = if is_cut_like_map { streaming::MAP_KEY_FIELDS } else { streaming::REDUCE_KEY_FIELDS };
+                let framing = Framing::of(settings, streaming::MAP_OUTPUT)?;
+                Some(Self::script(settings, "combiner", command, framing, settings.get(key_fields)?)?)
             }
         })
     }
@@ -120,25 +111,34 @@ impl Reducer {
         groups: &mut Groups,
         mut emit: impl FnMut(&[u8], &[u8]) -> Result<()>,
     ) -> Result<()> {
-        if let Self::Script(script) = self {
-            return run_script(script, task, shuffle, groups, emit);
-        }
-        while groups.next_group()? {
-            if let Self::Aggregate { is_combiner } = self {
-                aggregate(shuffle, groups, *is_combiner, &mut emit)?;
-            }
-            while let Some((key, value)) = groups.next_record()? {
-                let key = shuffle.unpack(key);
-                if let Self::FieldSelection(selection) = self {
-                    let (key, value) = selection.select(&[key, &selection.separator, value].concat());
-                    emit(&key.unwrap_or_default(), &value.unwrap_or_default())?;
-                } else {
-                    emit(key, value)?;
+        match self {
+            Self::Script(script) => run_script(script, task, shuffle, groups, emit),
+            Self::Identity => for_each_record(shuffle, groups, emit),
+            Self::FieldSelection(selection) => for_each_record(shuffle, groups, |key, value| {
+                let (key, value) = selection.select(&[key, &selection.separator, value].concat());
+                emit(&key.unwrap_or_default(), &value.unwrap_or_default())
+            }),
+            Self::Aggregate { is_combiner } => {
+                while groups.next_group()? {
+                    aggregate(shuffle, groups, *is_combiner, &mut emit)?;
                 }
+                Ok(())
             }
         }
-        Ok(())
     }
+}
+
+fn for_each_record(
+    shuffle: &Shuffle,
+    groups: &mut Groups,
+    mut visit: impl FnMut(&[u8], &[u8]) -> Result<()>,
+) -> Result<()> {
+    while groups.next_group()? {
+        while let Some((key, value)) = groups.next_record()? {
+            visit(shuffle.unpack(key), value)?;
+        }
+    }
+    Ok(())
 }
 
 fn run_script(

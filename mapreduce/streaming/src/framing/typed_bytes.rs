@@ -10,6 +10,17 @@
 use minidfs_formats::Writable;
 use minidfs_protocol::{Result, bail};
 
+const BYTES: u8 = 0;
+const BYTE: u8 = 1;
+const BOOLEAN: u8 = 2;
+const INT: u8 = 3;
+const LONG: u8 = 4;
+const FLOAT: u8 = 5;
+const DOUBLE: u8 = 6;
+const STRING: u8 = 7;
+const VECTOR: u8 = 8;
+const LIST: u8 = 9;
+const MAP: u8 = 10;
 const LIST_END: u8 = 255;
 
 /// Keeps a damaged stream from overflowing the stack.
@@ -17,17 +28,17 @@ const MAX_DEPTH: usize = 200;
 
 pub fn encode(item: Writable, out: &mut Vec<u8>) {
     let (code, contents): (u8, &[u8]) = match item {
-        Writable::Null => (0, &[]),
-        Writable::Bytes(bytes) => (0, bytes),
-        Writable::Boolean(value) => (2, &[value.into()]),
-        Writable::Int(value) => (3, &value.to_be_bytes()),
-        Writable::Long(value) => (4, &value.to_be_bytes()),
-        Writable::Float(value) => (5, &value.to_be_bytes()),
-        Writable::Double(value) => (6, &value.to_be_bytes()),
-        Writable::Text(text) => (7, text),
+        Writable::Null => (BYTES, &[]),
+        Writable::Bytes(bytes) => (BYTES, bytes),
+        Writable::Boolean(value) => (BOOLEAN, &[value.into()]),
+        Writable::Int(value) => (INT, &value.to_be_bytes()),
+        Writable::Long(value) => (LONG, &value.to_be_bytes()),
+        Writable::Float(value) => (FLOAT, &value.to_be_bytes()),
+        Writable::Double(value) => (DOUBLE, &value.to_be_bytes()),
+        Writable::Text(text) => (STRING, text),
     };
     out.push(code);
-    if let 0 | 7 = code {
+    if let BYTES | STRING = code {
         out.extend((contents.len() as u32).to_be_bytes());
     }
     out.extend_from_slice(contents);
@@ -46,23 +57,23 @@ fn take_count(rest: &mut &[u8]) -> Option<usize> {
 fn skip(rest: &mut &[u8], depth: usize) -> Result<Option<()>> {
     let Some(&code) = rest.split_off_first() else { return Ok(None) };
     let length = match code {
-        1 | 2 => Some(1),
-        3 | 5 => Some(4),
-        4 | 6 => Some(8),
-        0 | 7 | 50..=200 => take_count(rest),
-        8..=10 if depth < MAX_DEPTH => {
-            let count = if code == 9 { Some(usize::MAX) } else { take_count(rest) };
+        BYTE | BOOLEAN => Some(1),
+        INT | FLOAT => Some(4),
+        LONG | DOUBLE => Some(8),
+        BYTES | STRING | 50..=200 => take_count(rest),
+        VECTOR | LIST | MAP if depth < MAX_DEPTH => {
+            let count = if code == LIST { Some(usize::MAX) } else { take_count(rest) };
             let Some(count) = count else { return Ok(None) };
-            for _ in 0..if code == 10 { 2 * count } else { count } {
-                if code == 9 && rest.first() == Some(&LIST_END) {
+            for _ in 0..if code == MAP { 2 * count } else { count } {
+                if code == LIST && rest.first() == Some(&LIST_END) {
                     break;
                 } else if skip(rest, depth + 1)?.is_none() {
                     return Ok(None);
                 }
             }
-            Some(usize::from(code == 9))
+            Some(usize::from(code == LIST))
         }
-        8..=10 => bail!(InvalidArgument, "a script's typed bytes are nested more than {MAX_DEPTH} deep"),
+        VECTOR | LIST | MAP => bail!(InvalidArgument, "a script's typed bytes are nested more than {MAX_DEPTH} deep"),
         _ => bail!(InvalidArgument, "a script wrote the type code {code}, which typed bytes do not have"),
     };
     Ok(length.and_then(|length| rest.split_off(..length)).map(drop))
@@ -75,16 +86,16 @@ pub fn decode<'a>(item: &'a [u8], scratch: &'a mut Vec<u8>) -> Writable<'a> {
     }
     let (code, contents) = (item[0], &item[1..]);
     match code {
-        1 => Writable::Int(i8::from_be_bytes(number(contents)).into()),
-        2 => Writable::Boolean(contents != [0]),
-        3 => Writable::Int(i32::from_be_bytes(number(contents))),
-        4 => Writable::Long(i64::from_be_bytes(number(contents))),
-        5 => Writable::Float(f32::from_be_bytes(number(contents))),
-        6 => Writable::Double(f64::from_be_bytes(number(contents))),
-        7 => Writable::Text(&contents[4..]),
-        8..=10 => {
+        BYTE => Writable::Int(i8::from_be_bytes(number(contents)).into()),
+        BOOLEAN => Writable::Boolean(contents != [0]),
+        INT => Writable::Int(i32::from_be_bytes(number(contents))),
+        LONG => Writable::Long(i64::from_be_bytes(number(contents))),
+        FLOAT => Writable::Float(f32::from_be_bytes(number(contents))),
+        DOUBLE => Writable::Double(f64::from_be_bytes(number(contents))),
+        STRING => Writable::Text(&contents[4..]),
+        VECTOR | LIST | MAP => {
             scratch.clear();
-            write_container(code, if code == 9 { &contents[..contents.len() - 1] } else { &contents[4..] }, scratch);
+            write_container(code, if code == LIST { &contents[..contents.len() - 1] } else { &contents[4..] }, scratch);
             Writable::Text(scratch)
         }
         _ => Writable::Bytes(&contents[4..]),
@@ -92,7 +103,7 @@ pub fn decode<'a>(item: &'a [u8], scratch: &'a mut Vec<u8>) -> Writable<'a> {
 }
 
 fn write_container(code: u8, mut items: &[u8], out: &mut Vec<u8>) {
-    let is_map = code == 10;
+    let is_map = code == MAP;
     out.push(if is_map { b'{' } else { b'[' });
     for index in 0.. {
         let Ok(Some(length)) = length(items) else { break };
@@ -111,14 +122,14 @@ mod tests {
 
     #[test]
     fn nested_items_are_measured_and_printed() {
-        let mut item = vec![10, 0, 0, 0, 1];
+        let mut item = vec![MAP, 0, 0, 0, 1];
         encode(Writable::Text(b"k"), &mut item);
-        item.push(9);
+        item.push(LIST);
         [Writable::Int(-1), Writable::Double(0.5)].iter().for_each(|&number| encode(number, &mut item));
         item.push(LIST_END);
         assert_eq!(length(&item), Ok(Some(item.len())));
         assert!((0..item.len()).all(|cut| length(&item[..cut]) == Ok(None)));
         assert_eq!(decode(&item, &mut Vec::new()), Writable::Text(b"{k=[-1, 0.5]}"));
-        assert!(length(&[9; 1000]).is_err() && length(b"\x20").is_err());
+        assert!(length(&[LIST; 1000]).is_err() && length(b"\x20").is_err());
     }
 }

@@ -1,6 +1,6 @@
 //! `-k F[.C][nr][,F[.C][nr]]`: from character C of field F to character C of field F, all counted from 1.
 
-use minidfs_protocol::{Result, bail, error};
+use minidfs_protocol::{Result, error};
 
 use crate::framing::find;
 
@@ -36,7 +36,7 @@ impl KeySpec {
                 let positions = if attached.is_empty() { words.next().unwrap_or_default() } else { attached };
                 specs.push(Self::parse(positions).ok_or_else(|| bad(word))?);
             } else if word.len() < 2 || whole.take_flags(word) != "-" {
-                bail!(InvalidArgument, "{}", bad(word));
+                return Err(bad(word));
             }
         }
         for spec in specs.iter_mut().filter(|spec| !spec.numeric && !spec.reverse) {

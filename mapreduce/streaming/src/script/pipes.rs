@@ -5,7 +5,7 @@
 
 use std::{
     io::{self, Read, Write},
-    os::fd::AsFd,
+    os::fd::{AsFd, BorrowedFd},
     process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio},
 };
 
@@ -91,7 +91,7 @@ impl Pipes {
         Ok(status)
     }
 
-    fn open(&self) -> [Option<(std::os::fd::BorrowedFd<'_>, PollFlags)>; 3] {
+    fn open(&self) -> [Option<(BorrowedFd<'_>, PollFlags)>; 3] {
         [
             self.stdin.as_ref().map(|pipe| (pipe.as_fd(), PollFlags::POLLOUT)),
             self.stdout.as_ref().map(|pipe| (pipe.as_fd(), PollFlags::POLLIN)),
@@ -120,20 +120,23 @@ impl Pipes {
             self.input_written = 0;
             conversation.feed(&mut self.input)?;
         }
-        let start = self.input_written;
-        match self
-            .stdin
-            .as_ref()
-            .filter(|_| !self.input.is_empty())
-            .map(|mut pipe| pipe.write(&self.input[self.input_written..]))
-        {
-            Some(Ok(length)) => self.input_written += length,
-            Some(Err(error)) if is_not_ready(&error) => {}
+        let rest = &self.input[self.input_written..];
+        let Some(pipe) = self.stdin.as_mut().filter(|_| !rest.is_empty()) else {
+            // Closing the pipe tells the script that there is no more.
+            self.stdin = None;
+            return Ok(0);
+        };
+        match pipe.write(rest) {
+            Ok(length) => {
+                self.input_written += length;
+                return Ok(length);
+            }
             // Like `head`, a script may stop reading. Its exit code says whether it meant to.
-            Some(Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => return Err(error.into()),
-            Some(Err(_)) | None => self.stdin = None,
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.stdin = None,
+            Err(error) if is_not_ready(&error) => {}
+            Err(error) => return Err(error.into()),
         }
-        Ok(self.input_written - start)
+        Ok(0)
     }
 
     fn read_output(&mut self, conversation: &mut impl Conversation) -> Result<usize> {
