@@ -150,6 +150,18 @@ def test_jvms_are_used_again_and_nothing_of_one_task_shows_in_the_next(lab):
     assert len(re.findall(r"JVM \d+=", log)) < counter(log, "Launched map tasks")
 
 
+def test_attempts_share_an_hdfs_client_and_each_finds_it_as_new(lab):
+    note = "<configuration><property><name>note</name><value>1</value></property></configuration>"
+    (lab.folder / "note.xml").write_text(note)
+    twelve_maps = "-Dmapreduce.input.fileinputformat.split.maxsize=1"
+    log = lab.job("lab.Turns", "-files", "note.xml", twelve_maps, "/three", "/turned")
+    names = ["Leftovers", "Notes", "Lines by a kept counter", "Lines by name"]
+    assert [counter(log, name) for name in names] == [0, 12, 3, 3]
+    assert len(re.findall(r"Client \S+=", log)) < 12
+    # Each file that was left open is complete, and each that was to be deleted on exit has gone.
+    assert lab.ok("-cat", "/turns/*") == "x" * 12 and "passing" not in lab.ok("-ls", "/turns")
+
+
 def test_an_exit_a_full_heap_and_a_crash_each_cost_one_attempt(lab):
     log = lab.job("-Dcount.trouble=crash", "-Dmapreduce.map.java.opts=-Xmx96m", "/three", "/crashed")
     assert lab.parts("/crashed") == COUNTS and counter(log, "Failed map tasks") == 3

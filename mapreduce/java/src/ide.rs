@@ -83,17 +83,14 @@ pub fn uninstall(project: &Path) -> Result<bool> {
     Ok(true)
 }
 
-fn bridge_files() -> Result<Contents> {
-    let unpack = || -> io::Result<Contents> {
-        let (mut jar, mut files) = (zip::ZipArchive::new(Cursor::new(BRIDGE_JAR))?, Vec::new());
-        for index in 0..jar.len() {
-            let (mut entry, mut bytes) = (jar.by_index(index)?, Vec::new());
-            entry.read_to_end(&mut bytes)?;
-            files.extend(entry.enclosed_name().map(|name| (name, bytes)));
-        }
-        Ok(files)
-    };
-    Ok(unpack()?)
+fn bridge_files() -> io::Result<Contents> {
+    let (mut jar, mut files) = (zip::ZipArchive::new(Cursor::new(BRIDGE_JAR))?, Vec::new());
+    for index in 0..jar.len() {
+        let (mut entry, mut bytes) = (jar.by_index(index)?, Vec::new());
+        entry.read_to_end(&mut bytes)?;
+        files.extend(entry.enclosed_name().map(|name| (name, bytes)));
+    }
+    Ok(files)
 }
 
 fn support_files(hdfs: bool) -> Result<Contents> {

@@ -8,7 +8,10 @@ use std::{
     ops::Range,
 };
 
-use minidfs_protocol::{Result, error, messages::jobs::Counters};
+use minidfs_protocol::{
+    Result, error,
+    messages::jobs::{AttemptId, Counters},
+};
 
 macro_rules! tags {
     ($($(#[$doc:meta])* $tag:ident,)*) => {
@@ -85,6 +88,11 @@ impl Message {
         let items: Vec<T> = items.into_iter().collect();
         self.number(items.len() as i64);
         items.into_iter().fold(self, put)
+    }
+
+    /// Hadoop has no letter for our abort task, and reads that of our commit task as its own cleanup task.
+    pub fn attempt(&mut self, id: AttemptId) -> &mut Self {
+        self.text(id.to_string().replace("_a_", "_c_"))
     }
 
     pub fn counters(&mut self, counters: &Counters) -> &mut Self {

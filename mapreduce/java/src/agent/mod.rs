@@ -4,6 +4,7 @@ mod submit;
 mod watch;
 
 use std::{
+    collections::BTreeMap,
     io::{self, Read, Write},
     time::Duration,
 };
@@ -98,8 +99,7 @@ impl Agent {
         let caller = self.files.session().caller()?;
         let report = self.files.block_on(caller.call(&GetJobReport { job }))?;
         let ended = self.files.block_on(caller.call(&GetTraces { job, attempts: None }))?;
-        let counters: std::collections::BTreeMap<_, _> =
-            ended.into_iter().map(|it| (it.attempt, it.counters)).collect();
+        let counters: BTreeMap<_, _> = ended.into_iter().map(|it| (it.attempt, it.counters)).collect();
         let attempts =
             report.attempts.iter().filter(|it| matches!(it.attempt.task.kind, TaskKind::Map | TaskKind::Reduce));
         reply.list(attempts, |out, attempt| {
@@ -109,7 +109,7 @@ impl Agent {
                 AttemptState::Failed => ("FAILED", 0.0),
                 AttemptState::Killed | AttemptState::Lost => ("KILLED", 0.0),
             };
-            out.text(attempt.attempt).text(state).fraction(progress).text(&attempt.note);
+            out.attempt(attempt.attempt).text(state).fraction(progress).text(&attempt.note);
             out.number(attempt.start_micros as i64 / 1000).number(attempt.end_micros.unwrap_or(0) as i64 / 1000);
             out.counters(&counters.get(&attempt.attempt).cloned().unwrap_or_default())
         });

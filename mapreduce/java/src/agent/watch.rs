@@ -100,7 +100,7 @@ impl Job {
         out.text(format!("{:?}", status.state).to_uppercase()).text(caller.user()).text(&self.name).text(caller.url());
         out.number(self.start_millis).number(self.end_millis).text(status.diagnosis.as_deref().unwrap_or_default());
         out.list(status.failures.iter().enumerate(), |out, (index, failure)| {
-            out.text(failure.attempt).text(explain_failure(failure, &status.failures[..index]).unwrap_or_default())
+            out.attempt(failure.attempt).text(explain_failure(failure, &status.failures[..index]).unwrap_or_default())
         });
         out.bytes(Message::new(Tag::Reply).counters(&status.counters).body());
         Ok(())

@@ -13,7 +13,7 @@ use std::{
             process::{CommandExt, ExitStatusExt},
         },
     },
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     thread,
     time::{Duration, Instant},
@@ -43,7 +43,7 @@ use super::{
 pub const ORDERS_VARIABLE: &str = "MINIDFS_KEEPER";
 /// How often an idle keeper looks whether its cluster is still there.
 const OWNER_CHECK: Duration = Duration::from_millis(250);
-/// Whoever started the keeper may be about to connect.
+/// How long a keeper waits for whoever started it, however short the idle time.
 const FIRST_WAIT: Duration = Duration::from_secs(30);
 /// A driver gets this long to run its shutdown hooks.
 const GRACE: Duration = Duration::from_secs(2);
@@ -71,11 +71,10 @@ pub fn main() -> Result<()> {
     }
     let listener = UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
     let archive = Archive::of(recipe, slot);
+    let is_spare_driver = recipe.role == Role::Driver && recipe.is_spare();
     let served = thread::scope(|scope| {
         let served = Jvm::start(recipe, slot, archive.as_ref()).and_then(|mut jvm| {
-            if let Some(archive) =
-                archive.as_ref().filter(|_| recipe.role == Role::Driver && !recipe.rehearsal.is_empty())
-            {
+            if is_spare_driver && let Some(archive) = &archive {
                 scope.spawn(|| archive.build());
             }
             let served = jvm.serve(&listener, recipe, || archive.iter().for_each(Archive::keep_class_list));
@@ -104,12 +103,14 @@ fn close_inherited_files() -> io::Result<()> {
 }
 
 impl Jvm {
-    fn start(recipe: &Recipe, slot: &std::path::Path, archive: Option<&Archive>) -> Result<Self> {
-        let [stdout, stderr, from_first, from_second, to_first, to_second, pulse] = [(); 7].map(|()| io::pipe());
-        let (stdout, stderr, pulse) = (stdout?, stderr?, pulse?);
-        let (to_first, from_first, to_second, from_second) = (to_first?, from_first?, to_second?, from_second?);
-        let channels = [to_first.0.as_fd(), from_first.1.as_fd(), to_second.0.as_fd(), from_second.1.as_fd()];
-        for pipe in channels.into_iter().chain([pulse.1.as_fd()]) {
+    fn start(recipe: &Recipe, slot: &Path, archive: Option<&Archive>) -> Result<Self> {
+        let ((stdout, jvms_stdout), (stderr, jvms_stderr)) = (io::pipe()?, io::pipe()?);
+        let ((first_in, to_first), (from_first, first_out)) = (io::pipe()?, io::pipe()?);
+        let ((second_in, to_second), (from_second, second_out)) = (io::pipe()?, io::pipe()?);
+        let (pulse, jvms_pulse) = io::pipe()?;
+        // The JVM inherits its ends, and opens them by number.
+        let channels = [first_in.as_fd(), first_out.as_fd(), second_in.as_fd(), second_out.as_fd()];
+        for pipe in channels.into_iter().chain([jvms_pulse.as_fd()]) {
             fcntl(pipe, FcntlArg::F_SETFD(FdFlag::empty())).map_err(io::Error::from)?;
         }
         channels.iter().for_each(os::enlarge_pipe);
@@ -126,44 +127,32 @@ impl Jvm {
         }
         command.env_remove(ORDERS_VARIABLE).envs(utf8_locale()).envs(&recipe.variables).process_group(0);
         os::die_with_parent(&mut command);
-        let process = command.stdin(Stdio::null()).stdout(stdout.1).stderr(stderr.1).spawn()?;
-        let pipes = [
-            stdout.0.into(),
-            stderr.0.into(),
-            to_first.1.into(),
-            from_first.0.into(),
-            to_second.1.into(),
-            from_second.0.into(),
-        ];
-        Ok(Self { process, pipes, pulse: pulse.0 })
+        let process = command.stdin(Stdio::null()).stdout(jvms_stdout).stderr(jvms_stderr).spawn()?;
+        let pipes =
+            [stdout.into(), stderr.into(), to_first.into(), from_first.into(), to_second.into(), from_second.into()];
+        Ok(Self { process, pipes, pulse })
     }
 
     fn serve(&mut self, listener: &UnixListener, recipe: &Recipe, after_each: impl Fn()) -> Result<()> {
-        let mut patience = recipe.idle_time.max(if recipe.rehearsal.is_empty() { FIRST_WAIT } else { Duration::ZERO });
-        // The first borrower is told why a JVM could not start. Later ones look for another.
-        let mut must_be_alive = false;
-        while self.await_borrower(listener, recipe, patience, must_be_alive)? {
+        // Whoever had the JVM started is about to connect, and is told if it could not start. Others look elsewhere.
+        let mut is_awaited = !recipe.is_spare();
+        while self.await_borrower(listener, recipe, is_awaited)? {
             let given_back = self.lend(listener.accept()?.0, &after_each)?;
             if !given_back || recipe.idle_time.is_zero() {
                 break;
             }
-            (patience, must_be_alive) = (recipe.idle_time, true);
+            is_awaited = false;
         }
         Ok(())
     }
 
-    fn await_borrower(
-        &self,
-        listener: &UnixListener,
-        recipe: &Recipe,
-        patience: Duration,
-        alive: bool,
-    ) -> Result<bool> {
+    fn await_borrower(&self, listener: &UnixListener, recipe: &Recipe, is_awaited: bool) -> Result<bool> {
+        let patience = if is_awaited { recipe.idle_time.max(FIRST_WAIT) } else { recipe.idle_time };
         let since = Instant::now();
         loop {
             let [is_wanted] = readable([listener.as_fd()], Some(OWNER_CHECK))?;
             let [has_ended] = readable([self.pulse.as_fd()], Some(Duration::ZERO))?;
-            if has_ended && (alive || !recipe.rehearsal.is_empty()) {
+            if has_ended && !is_awaited {
                 return Ok(false);
             }
             let is_orphan = recipe.owner.as_ref().is_some_and(|dir| !matches!(ProcessLock::holder(dir), Ok(Some(_))));

@@ -65,6 +65,12 @@ impl Recipe {
             (!chooses_collector, "-XX:+UseSerialGC"),
             // A driver computes little, and is ready sooner without the optimising compiler.
             (role == Role::Driver, "-XX:TieredStopAtLevel=1"),
+            // Optimising a method takes as long as running it some 100,000 times. Java's own thresholds are far lower,
+            // and suit a server. With them, a job of small tasks optimises all of Hadoop's code for setting one up.
+            (role == Role::Task, "-XX:Tier4InvocationThreshold=150000"),
+            (role == Role::Task, "-XX:Tier4MinInvocationThreshold=20000"),
+            (role == Role::Task, "-XX:Tier4CompileThreshold=400000"),
+            (role == Role::Task, "-XX:Tier4BackEdgeThreshold=400000"),
             (true, "-Xms64m"),
             (true, "-Dfile.encoding=UTF-8"),
             (true, "-Dlog4j.configuration=minidfs/log4j.properties"),
@@ -86,6 +92,11 @@ impl Recipe {
             owner: None,
             hidden: Vec::new(),
         }
+    }
+
+    /// Whether the JVM is started ahead of time, with nobody waiting for it.
+    fn is_spare(&self) -> bool {
+        !self.rehearsal.is_empty()
     }
 }
 

@@ -2,7 +2,8 @@
 //!
 //! ```text
 //! /tmp/minidfs-java-UID/lock                      held while choosing
-//! /tmp/minidfs-java-UID/task-KEY-XXXXXX/lock      held by the borrower
+//! /tmp/minidfs-java-UID/task-KEY-XXXXXX/          of the oldest JVM: locked by the task that is first in line
+//!                                       lock      held by the borrower
 //!                                       socket    where the keeper listens
 //!                                       work/     the JVM's current folder
 //! ```
@@ -25,7 +26,7 @@ use std::{
     process::{Command, Stdio},
     sync::mpsc,
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use minidfs_protocol::{Context, Result, bail};
@@ -98,8 +99,11 @@ impl Pool {
     }
 
     fn choose(&self) -> Result<(PathBuf, File)> {
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let mut waited = Duration::ZERO;
+        let is_shared = self.recipe.role == Role::Task && !self.recipe.idle_time.is_zero();
+        let arrived = Instant::now();
+        // Tasks wait in line, so that none starts a JVM only because others were quicker to take the free ones.
+        let _first_in_line = self.slots(&self.prefix)?.first().filter(|_| is_shared).and_then(|oldest| lock(oldest));
+        let in_line = arrived.elapsed();
         loop {
             let choosing = self.lock()?;
             let slots = self.slots(&self.prefix)?;
@@ -107,15 +111,14 @@ impl Pool {
             if let Some(free) = slots.iter().find_map(|slot| Some((slot.clone(), try_lock(slot)?))) {
                 return Ok(free);
             }
-            let is_shared = self.recipe.role == Role::Task && !self.recipe.idle_time.is_zero();
-            let patience = BRIEF_WAIT.max(PATIENCE * (slots.len() + 1).saturating_sub(cores) as u32);
-            if !is_shared || slots.is_empty() || waited >= patience {
+            let cores = thread::available_parallelism().map_or(1, usize::from);
+            let time_left = patience(slots.len(), cores, in_line).saturating_sub(arrived.elapsed());
+            if !is_shared || slots.is_empty() || time_left.is_zero() {
                 return self.start(Recipe { rehearsal: String::new(), ..self.recipe.clone() });
             }
             drop(choosing);
-            match first_to_be_free(slots, patience - waited) {
-                Some(free) => return Ok(free),
-                None => waited = patience,
+            if let Some(free) = first_to_be_free(slots, time_left) {
+                return Ok(free);
             }
         }
     }
@@ -156,6 +159,19 @@ impl Pool {
     }
 }
 
+/// How long a task waits in all for one of the busy JVMs, given how long it took to get to the front of the line.
+fn patience(jvms: usize, cores: usize, in_line: Duration) -> Duration {
+    match jvms.checked_sub(cores) {
+        None => BRIEF_WAIT,
+        Some(beyond_cores) => PATIENCE + in_line.max(PATIENCE * beyond_cores as u32),
+    }
+}
+
+/// `None` if the file has gone with its JVM.
+fn lock(path: &Path) -> Option<File> {
+    File::open(path).ok().filter(|file| file.lock().is_ok())
+}
+
 fn try_lock(slot: &Path) -> Option<File> {
     File::open(slot.join(LOCK)).ok().filter(|lock| lock.try_lock().is_ok())
 }
@@ -166,8 +182,8 @@ fn first_to_be_free(slots: Vec<PathBuf>, timeout: Duration) -> Option<(PathBuf, 
     for slot in slots {
         let sender = sender.clone();
         thread::spawn(move || {
-            let lock = File::open(slot.join(LOCK)).ok().filter(|lock| lock.lock().is_ok())?;
-            sender.send((slot, lock)).ok()
+            let held = lock(&slot.join(LOCK))?;
+            sender.send((slot, held)).ok()
         });
     }
     drop(sender);
@@ -188,4 +204,17 @@ fn private_root() -> Result<PathBuf> {
         bail!(PermissionDenied, "{} is open to other users; remove it, or set TMPDIR", root.display());
     }
     Ok(root)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_jvm_beyond_the_cores_is_started_only_when_the_line_stands_still() {
+        let seconds = Duration::from_secs;
+        assert_eq!(patience(1, 2, seconds(60)), BRIEF_WAIT);
+        assert_eq!([2, 3, 4].map(|jvms| patience(jvms, 2, Duration::ZERO)), [3, 6, 9].map(seconds));
+        assert_eq!(patience(2, 2, seconds(60)), seconds(63));
+    }
 }

@@ -1,16 +1,17 @@
 //! An attempt's conversation with its JVM, which `TaskServer.java` holds the other end of.
 
 use std::{
-    io,
-    path::Path,
+    env, fs, io,
+    path::{Path, PathBuf},
     sync::{Arc, OnceLock},
+    thread,
 };
 
 use minidfs_engine::Task;
 use minidfs_formats::Files;
 use minidfs_protocol::{
-    Error, Result, error,
-    messages::jobs::{TaskKind, TaskLaunch, TaskWork},
+    Error, Result, Settings, error,
+    messages::jobs::{Stage, TaskKind, TaskLaunch, TaskWork},
 };
 
 use super::{CLASS_PATH_PREFIX, VERBATIM_PREFIX, folder, keys::KeyKind, trace::Samples};
@@ -40,20 +41,12 @@ impl Attempt {
         let jvm = Pool::new(&launch.master_url, recipe, "")?.borrow()?;
         folder::fill(&jvm.folder, launch)?;
 
-        // As on YARN, a plain `new Configuration()` in a task has the job's settings.
-        let (site_dir, scratch_dir) = (launch.scratch_dir.join("site"), std::env::current_dir()?);
-        std::fs::create_dir(&site_dir)?;
-        let mut site_settings = settings.clone();
-        site_settings.set_text("mapreduce.task.attempt.id", id);
-        site::write(&site_dir.join(site::SITE_FILE), &site_settings)?;
-        let shipped = launch.spec.files.iter().filter(|file| file.name.starts_with(CLASS_PATH_PREFIX));
-        let class_path = [site_dir].into_iter().chain(shipped.map(|file| scratch_dir.join(&file.name)));
-
+        let own_dir = env::current_dir()?;
+        let class_path = class_path(launch, settings, &own_dir)?;
         let mut orders = Message::new(Tag::Run);
         orders.text(cluster::token(files));
-        // Hadoop has no letter for an abort task.
-        orders.text(format!("{:?}", id.task.kind)).text(id.to_string().replace("_a_", "_c_")).text(&launch.user);
-        orders.text(scratch_dir.display()).list(class_path, |out, entry| out.text(entry.display()));
+        orders.text(format!("{:?}", id.task.kind).to_uppercase()).attempt(id).text(&launch.user);
+        orders.text(own_dir.display()).list(class_path, |out, entry| out.text(entry.display()));
         orders.list(settings.iter(), |out, (name, value)| {
             out.text(name.strip_prefix(VERBATIM_PREFIX).unwrap_or(name)).text(value)
         });
@@ -119,8 +112,21 @@ impl Attempt {
         self.first_failure.get_or_init(explain).clone()
     }
 
+    /// Whichever side fails first has the JVM killed, which stops the other.
+    pub fn in_both_directions(
+        &self,
+        give: &mut dyn FnMut() -> Result<()>,
+        take: &mut (dyn FnMut() -> Result<()> + Send),
+    ) -> Result<()> {
+        thread::scope(|scope| {
+            let taking = scope.spawn(|| take().map_err(|error| self.fail(error)));
+            let given = give().map_err(|error| self.fail(error));
+            taking.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(given)
+        })
+    }
+
     /// Has the JVM killed, and gives the failure that came first.
-    pub fn fail(&self, error: Error) -> Error {
+    fn fail(&self, error: Error) -> Error {
         let first = self.first_failure.get_or_init(|| error).clone();
         self.jvm.kill();
         first
@@ -131,7 +137,7 @@ impl Attempt {
         let mut engine_steps = self.task.trace.finish();
         let is_sorted_in_jvm = KeyKind::of(&self.task.settings) == KeyKind::SortedInJvm;
         // The engine then only carried the records, which is no step worth showing.
-        engine_steps.retain(|step| !is_sorted_in_jvm || step.stage == minidfs_protocol::messages::jobs::Stage::Fetch);
+        engine_steps.retain(|step| !is_sorted_in_jvm || step.stage == Stage::Fetch);
         let mut sender = RecordSender::new(&self.jvm.first.to_jvm);
         for (key, value) in samples.wanted_by(&mut engine_steps) {
             self.checked(sender.push(&key, &value))?;
@@ -150,4 +156,14 @@ impl Attempt {
             _ => Ok(()),
         }
     }
+}
+
+/// As on YARN, a plain `new Configuration()` has the job's settings, and each cached file is also a resource.
+fn class_path(launch: &TaskLaunch, settings: &Settings, own_dir: &Path) -> Result<Vec<PathBuf>> {
+    let (site_dir, mut settings) = (launch.scratch_dir.join("site"), settings.clone());
+    settings.set_text("mapreduce.task.attempt.id", launch.attempt);
+    fs::create_dir(&site_dir)?;
+    site::write(&site_dir.join(site::SITE_FILE), &settings)?;
+    let shipped = launch.spec.files.iter().filter(|file| file.name.starts_with(CLASS_PATH_PREFIX));
+    Ok([site_dir, own_dir.to_owned()].into_iter().chain(shipped.map(|file| own_dir.join(&file.name))).collect())
 }

@@ -12,7 +12,7 @@ mod folder;
 mod keys;
 mod trace;
 
-use std::{process::ExitCode, sync::Arc, thread};
+use std::{process::ExitCode, sync::Arc};
 
 use minidfs_engine::{Collector, Combiner, Gatherer, Records, ShuffleRules, Spiller, Task, child, fetch_all};
 use minidfs_formats::Files;
@@ -158,19 +158,4 @@ fn feed(attempt: &Attempt, task: &Task, sorted: &mut dyn Records) -> Result<()> 
         task.advance(|| (2.0 + sorted.progress()) / 3.0);
     }
     attempt.checked(sender.end())
-}
-
-impl Attempt {
-    /// Whichever side fails first has the JVM killed, which stops the other.
-    fn in_both_directions(
-        &self,
-        give: &mut dyn FnMut() -> Result<()>,
-        take: &mut (dyn FnMut() -> Result<()> + Send),
-    ) -> Result<()> {
-        thread::scope(|scope| {
-            let taking = scope.spawn(|| take().map_err(|error| self.fail(error)));
-            let given = give().map_err(|error| self.fail(error));
-            taking.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(given)
-        })
-    }
 }

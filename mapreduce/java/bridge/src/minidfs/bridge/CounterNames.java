@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
 import minidfs.bridge.wire.Input;
 import minidfs.bridge.wire.Output;
 import org.apache.hadoop.mapreduce.Counter;
@@ -12,6 +13,7 @@ import org.apache.hadoop.mapreduce.Counters;
 import org.apache.hadoop.mapreduce.FileSystemCounter;
 import org.apache.hadoop.mapreduce.JobCounter;
 import org.apache.hadoop.mapreduce.TaskCounter;
+import org.apache.hadoop.mapreduce.counters.CounterGroupBase;
 import org.apache.hadoop.mapreduce.lib.input.FileInputFormatCounter;
 import org.apache.hadoop.mapreduce.lib.output.FileOutputFormatCounter;
 
@@ -39,15 +41,30 @@ public final class CounterNames {
 
   private CounterNames() { }
 
-  public static Output write(Iterable<? extends org.apache.hadoop.mapreduce.counters.CounterGroupBase<?>> counters)
-      throws IOException {
+  /**
+   * Finds one of Hadoop's own counters, or its name. Hadoop reads their names through the thread's class loader, and
+   * under a task's new loader would search every jar for them again.
+   */
+  public static <T> T builtIn(Supplier<T> lookup) {
+    Thread thread = Thread.currentThread();
+    ClassLoader users = thread.getContextClassLoader();
+    thread.setContextClassLoader(Counters.class.getClassLoader());
+    try {
+      return lookup.get();
+    } finally {
+      thread.setContextClassLoader(users);
+    }
+  }
+
+  public static Output write(Iterable<? extends CounterGroupBase<?>> counters) throws IOException {
     Output rows = new Output();
     int count = 0;
-    for (org.apache.hadoop.mapreduce.counters.CounterGroupBase<?> group : counters) {
-      boolean builtIn = BUILT_IN_GROUPS.contains(group.getName());
+    for (CounterGroupBase<?> group : counters) {
+      boolean isBuiltIn = BUILT_IN_GROUPS.contains(group.getName());
+      String groupName = isBuiltIn ? builtIn(group::getDisplayName) : group.getName();
       for (Counter counter : group) {
-        rows.text(builtIn ? group.getDisplayName() : group.getName());
-        rows.text(builtIn ? counter.getDisplayName() : counter.getName()).number(counter.getValue());
+        rows.text(groupName).text(isBuiltIn ? builtIn(counter::getDisplayName) : counter.getName());
+        rows.number(counter.getValue());
         count++;
       }
     }

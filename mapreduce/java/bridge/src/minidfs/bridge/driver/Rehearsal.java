@@ -33,6 +33,10 @@ import org.apache.hadoop.mapreduce.lib.reduce.IntSumReducer;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.util.GenericOptionsParser;
 import org.apache.hadoop.util.StringUtils;
+import org.apache.log4j.Level;
+import org.apache.log4j.Logger;
+import org.apache.log4j.PatternLayout;
+import org.apache.log4j.spi.LoggingEvent;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -55,8 +59,8 @@ public final class Rehearsal {
       try (UserLoader loader = new UserLoader(jars, null)) {
         new MainClass(jars.get(0).getPath(), loader).take(new ArrayList<>(Arrays.asList(Main.class.getName())));
       }
-      new org.apache.log4j.PatternLayout("%d{ISO8601} %p %c{2}: %m%n").format(new org.apache.log4j.spi.LoggingEvent(
-          "", org.apache.log4j.Logger.getRootLogger(), org.apache.log4j.Level.INFO, "", null));
+      new PatternLayout("%d{ISO8601} %p %c{2}: %m%n")
+          .format(new LoggingEvent("", Logger.getRootLogger(), Level.INFO, "", null));
       for (String name : Arrays.asList("minidfs.bridge.driver.Status", "minidfs.bridge.JdbcDriver",
           "org.apache.hadoop.mapreduce.TaskCompletionEvent", "org.apache.hadoop.mapred.JobClient",
           "org.apache.hadoop.hdfs.protocol.proto.ClientNamenodeProtocolProtos$MkdirsRequestProto",
@@ -119,9 +123,9 @@ public final class Rehearsal {
     if (cluster.isEmpty()) {
       return;
     }
-    org.apache.log4j.Logger root = org.apache.log4j.Logger.getRootLogger();
-    org.apache.log4j.Level level = root.getLevel();
-    root.setLevel(org.apache.log4j.Level.OFF);
+    Logger root = Logger.getRootLogger();
+    Level level = root.getLevel();
+    root.setLevel(Level.OFF);
     try {
       try {
         motions.call();

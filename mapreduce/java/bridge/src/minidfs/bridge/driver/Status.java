@@ -48,8 +48,7 @@ final class Status extends JobStatus {
   TaskCompletionEvent[] failures(int from, int most) {
     List<TaskCompletionEvent> events = new ArrayList<>();
     for (String name : failures.keySet()) {
-      // Hadoop has no letter for our abort task, and reads that of our commit task as its own cleanup task.
-      TaskAttemptID attempt = TaskAttemptID.forName(name.replace("_a_", "_c_"));
+      TaskAttemptID attempt = TaskAttemptID.forName(name);
       events.add(new TaskCompletionEvent(events.size(), attempt, attempt.getTaskID().getId(),
           attempt.getTaskType() == TaskType.MAP, TaskCompletionEvent.Status.FAILED, ""));
     }

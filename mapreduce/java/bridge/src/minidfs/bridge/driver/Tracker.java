@@ -11,6 +11,7 @@ import minidfs.bridge.CounterNames;
 import minidfs.bridge.wire.Input;
 import minidfs.bridge.wire.Output;
 import minidfs.bridge.wire.Tag;
+import org.apache.hadoop.mapred.TIPStatus;
 import org.apache.hadoop.mapreduce.Cluster;
 import org.apache.hadoop.mapreduce.ClusterMetrics;
 import org.apache.hadoop.mapreduce.JobID;
@@ -124,7 +125,7 @@ public final class Tracker implements InvocationHandler {
     Map<org.apache.hadoop.mapreduce.TaskID, TaskReport> reports = new TreeMap<>();
     for (int left = in.count(); left > 0; left--) {
       org.apache.hadoop.mapred.TaskID task = org.apache.hadoop.mapred.TaskAttemptID.forName(in.text()).getTaskID();
-      org.apache.hadoop.mapred.TIPStatus state = org.apache.hadoop.mapred.TIPStatus.valueOf(in.text());
+      TIPStatus state = TIPStatus.valueOf(in.text());
       TaskReport report = new TaskReport(task, Status.fraction(in), in.text(), new String[0], state, in.number(),
           in.number(), CounterNames.read(in));
       TaskReport earlier = reports.get(task);

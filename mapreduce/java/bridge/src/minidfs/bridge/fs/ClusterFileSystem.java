@@ -47,6 +47,13 @@ public final class ClusterFileSystem extends DistributedFileSystem {
     setConf(conf);
   }
 
+  /** Does what {@link #close} would do to files, and undoes a task's choices, but keeps the client connected. */
+  public void reset() {
+    getClient().closeAllFilesBeingWritten(false);
+    processDeleteOnExit();
+    setVerifyChecksum(true);
+  }
+
   @Override
   protected void checkPath(Path path) {
     URI named = path.toUri();

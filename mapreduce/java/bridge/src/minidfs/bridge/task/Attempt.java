@@ -52,8 +52,8 @@ public final class Attempt {
     int of(Object key, Object value, int count);
   }
 
-  Attempt(TaskAttemptID id, JobConf conf, Map<String, String> settings, File scratch, Channel channel)
-      throws Exception {
+  Attempt(TaskAttemptID id, JobConf conf, Map<String, String> settings, File scratch, Channel channel,
+      FileSystems fileSystems) throws Exception {
     this.id = id;
     this.conf = conf;
     this.settings = settings;
@@ -71,8 +71,7 @@ public final class Attempt {
     locateCache(CACHED_FILES, "mapreduce.job.cache.local.files");
     locateCache(CACHED_ARCHIVES, "mapreduce.job.cache.local.archives");
     JdbcDriver.prepare(conf);
-    FileSystem files = FileSystem.get(conf);
-    files.setWorkingDirectory(conf.getWorkingDirectory());
+    FileSystem files = fileSystems.openDefault(conf);
     if (files instanceof LocalFiles) {
       ((LocalFiles) files).keepInTaskFolder(cached);
     }
@@ -131,7 +130,7 @@ public final class Attempt {
     } else {
       OldApi.map(this, split, read, output);
     }
-    read.bytes = Isolation.bytesMoved(FileSystem.Statistics::getBytesRead);
+    read.bytes = Usage.bytesMoved(FileSystem.Statistics::getBytesRead);
     reporter.incrCounter(FileInputFormatCounter.BYTES_READ, read.bytes);
     trace.note("Split", start, Tally.of(0, read.bytes), read, "");
     trace.note("Map", start, read, emitted, "");
@@ -181,7 +180,7 @@ public final class Attempt {
       @Override
       public void close() throws IOException, InterruptedException {
         file.close();
-        written.bytes = Isolation.bytesMoved(FileSystem.Statistics::getBytesWritten);
+        written.bytes = Usage.bytesMoved(FileSystem.Statistics::getBytesWritten);
         reporter.incrCounter(FileOutputFormatCounter.BYTES_WRITTEN, written.bytes);
         trace.note("Output", start, written, written, name);
       }

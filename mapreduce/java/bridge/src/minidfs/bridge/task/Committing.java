@@ -1,11 +1,20 @@
 package minidfs.bridge.task;
 
+import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.mapred.FileOutputFormat;
 import org.apache.hadoop.mapred.JobConf;
+import org.apache.hadoop.mapred.Reporter;
 import org.apache.hadoop.mapreduce.Counter;
 import org.apache.hadoop.mapreduce.JobID;
 import org.apache.hadoop.mapreduce.JobStatus;
@@ -15,6 +24,7 @@ import org.apache.hadoop.mapreduce.TaskAttemptContext;
 import org.apache.hadoop.mapreduce.TaskAttemptID;
 import org.apache.hadoop.mapreduce.TaskType;
 import org.apache.hadoop.mapreduce.lib.output.FileOutputCommitter;
+import org.apache.hadoop.util.Progressable;
 import org.apache.hadoop.util.ReflectionUtils;
 
 /**
@@ -34,10 +44,10 @@ public final class Committing {
   /** For the job as a whole. */
   public Committing(JobConf conf, JobID job) throws IOException, InterruptedException, ClassNotFoundException {
     this(conf, new TaskAttemptID(job.getJtIdentifier(), job.getId(), TaskType.MAP, 0, 0),
-        org.apache.hadoop.mapred.Reporter.NULL);
+        Reporter.NULL);
   }
 
-  Committing(JobConf conf, TaskAttemptID attempt, org.apache.hadoop.mapred.Reporter reporter)
+  Committing(JobConf conf, TaskAttemptID attempt, Reporter reporter)
       throws IOException, InterruptedException, ClassNotFoundException {
     this.conf = conf;
     context = contextOf(attempt, reporter);
@@ -51,11 +61,11 @@ public final class Committing {
   }
 
   /** Old committers cast their contexts to the old types, and new ones accept those too. */
-  private TaskAttemptContext contextOf(TaskAttemptID attempt, org.apache.hadoop.mapred.Reporter reporter) {
+  private TaskAttemptContext contextOf(TaskAttemptID attempt, Reporter reporter) {
     return new org.apache.hadoop.mapred.TaskAttemptContextImpl(conf,
         org.apache.hadoop.mapred.TaskAttemptID.downgrade(attempt)) {
       @Override
-      public org.apache.hadoop.util.Progressable getProgressible() {
+      public Progressable getProgressible() {
         return reporter;
       }
 
@@ -91,6 +101,11 @@ public final class Committing {
     return new org.apache.hadoop.mapred.JobContextImpl(conf, context.getJobID());
   }
 
+  /** Null if the job writes no files. */
+  private Path outputFolder() {
+    return FileOutputFormat.getOutputPath(conf);
+  }
+
   /** Whether attempts may race: they only leave files, for the commit task. */
   public boolean isDeferred() {
     return committer instanceof FileOutputCommitter
@@ -102,10 +117,10 @@ public final class Committing {
   }
 
   void setUpTask() throws IOException {
-    Path folder = org.apache.hadoop.mapred.FileOutputFormat.getOutputPath(conf);
+    Path folder = outputFolder();
     if (folder != null) {
       // Where the old API's formats, and a task's side files, are written.
-      org.apache.hadoop.mapred.FileOutputFormat.setWorkOutputPath(conf,
+      FileOutputFormat.setWorkOutputPath(conf,
           isDeferred() ? FileOutputCommitter.getTaskAttemptPath(context, folder) : folder);
     }
     committer.setupTask(context);
@@ -126,9 +141,10 @@ public final class Committing {
 
   void commitJob(List<String> winners, TaskReporter reporter)
       throws IOException, InterruptedException, ClassNotFoundException {
+    Map<Path, Set<String>> listings = new HashMap<>();
     for (String winner : isDeferred() ? winners : Collections.<String>emptyList()) {
       Committing task = new Committing(conf, TaskAttemptID.forName(winner), reporter);
-      if (task.committer.needsTaskCommit(task.context)) {
+      if (task.needsCommit(listings)) {
         task.committer.commitTask(task.context);
       }
       reporter.progress();
@@ -136,10 +152,36 @@ public final class Committing {
     committer.commitJob(job());
   }
 
+  /** Hadoop's own committers would ask whether each attempt left a folder. One listing answers for them all. */
+  private boolean needsCommit(Map<Path, Set<String>> listings) throws IOException {
+    Path folder = null;
+    if (committer.getClass() == FileOutputCommitter.class) {
+      folder = ((FileOutputCommitter) committer).getWorkPath();
+    } else if (committer.getClass() == org.apache.hadoop.mapred.FileOutputCommitter.class && outputFolder() != null) {
+      folder = FileOutputCommitter.getTaskAttemptPath(context, outputFolder());
+    }
+    if (folder == null) {
+      return committer.needsTaskCommit(context);
+    }
+    if (!listings.containsKey(folder.getParent())) {
+      listings.put(folder.getParent(), namesIn(folder.getParent()));
+    }
+    return listings.get(folder.getParent()).contains(folder.getName());
+  }
+
+  private Set<String> namesIn(Path folder) throws IOException {
+    try {
+      FileStatus[] found = folder.getFileSystem(conf).listStatus(folder);
+      return Arrays.stream(found).map(status -> status.getPath().getName()).collect(Collectors.toSet());
+    } catch (FileNotFoundException nothingWasWritten) {
+      return Collections.emptySet();
+    }
+  }
+
   /** Hadoop leaves an empty output folder, which then blocks the next run. We remove it. */
   public void abortJob() throws IOException {
     committer.abortJob(job(), JobStatus.State.FAILED);
-    Path folder = org.apache.hadoop.mapred.FileOutputFormat.getOutputPath(conf);
+    Path folder = outputFolder();
     if (folder != null && isDeferred()) {
       FileSystem files = folder.getFileSystem(conf);
       if (files.exists(folder) && files.listStatus(folder).length == 0) {

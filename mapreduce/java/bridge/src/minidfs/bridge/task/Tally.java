@@ -2,6 +2,8 @@ package minidfs.bridge.task;
 
 import java.io.IOException;
 import minidfs.bridge.wire.Output;
+import org.apache.hadoop.io.BytesWritable;
+import org.apache.hadoop.io.NullWritable;
 import org.apache.hadoop.io.Text;
 
 /** The records that passed one point: how many, and the first few as text, for the job's trace. */
@@ -51,11 +53,10 @@ final class Tally {
       if (object instanceof Text) {
         Text whole = (Text) object;
         text = Text.decode(whole.getBytes(), 0, Math.min(whole.getLength(), 4 * MAX_CHARACTERS + 1));
-      } else if (object instanceof org.apache.hadoop.io.BytesWritable
-          && ((org.apache.hadoop.io.BytesWritable) object).getLength() > MAX_CHARACTERS) {
-        text = "(" + ((org.apache.hadoop.io.BytesWritable) object).getLength() + " bytes)";
+      } else if (object instanceof BytesWritable && ((BytesWritable) object).getLength() > MAX_CHARACTERS) {
+        text = "(" + ((BytesWritable) object).getLength() + " bytes)";
       } else {
-        text = object == null || object instanceof org.apache.hadoop.io.NullWritable ? "" : object.toString();
+        text = object == null || object instanceof NullWritable ? "" : object.toString();
       }
       return text.length() > MAX_CHARACTERS ? text.substring(0, MAX_CHARACTERS) + "\u2026" : text;
     } catch (IOException | RuntimeException | StackOverflowError failure) {

@@ -6,9 +6,14 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.LongSupplier;
 import minidfs.bridge.CounterNames;
 import minidfs.bridge.wire.Output;
+import org.apache.hadoop.mapred.Counters;
+import org.apache.hadoop.mapred.InputSplit;
 import org.apache.hadoop.mapred.Reporter;
+import org.apache.hadoop.mapreduce.Counter;
 import org.apache.hadoop.mapreduce.FileSystemCounter;
 import org.apache.hadoop.mapreduce.StatusReporter;
+import org.apache.hadoop.mapreduce.TaskCounter;
+import org.apache.hadoop.mapreduce.counters.FrameworkCounterGroup.FrameworkCounter;
 
 /** An attempt's counters, status and progress, for both APIs. */
 final class TaskReporter extends StatusReporter implements Reporter {
@@ -17,14 +22,14 @@ final class TaskReporter extends StatusReporter implements Reporter {
   /** Raised by each report and lowered by the work, so that only an attempt that gets somewhere is heard from. */
   volatile boolean isDue;
   private volatile float fraction;
-  org.apache.hadoop.mapred.InputSplit split;
+  InputSplit split;
 
-  private final org.apache.hadoop.mapred.Counters counters = new org.apache.hadoop.mapred.Counters();
-  /** Counters that change with every record are plain fields elsewhere, and are copied only when someone looks. */
-  private final Map<Enum<?>, LongSupplier> followed = new ConcurrentHashMap<>();
+  private final Counters counters = new Counters();
+  /** Counters that change with every record are plain fields elsewhere, and are read only when someone looks. */
+  private final Map<TaskCounter, LongSupplier> followed = new ConcurrentHashMap<>();
   private volatile String status = "";
 
-  void follow(Enum<?> counter, LongSupplier value) {
+  void follow(TaskCounter counter, LongSupplier value) {
     followed.put(counter, value);
   }
 
@@ -41,27 +46,51 @@ final class TaskReporter extends StatusReporter implements Reporter {
   }
 
   Output report() throws IOException {
-    followed.keySet().forEach(this::getCounter);
+    followed.forEach((name, value) ->
+        CounterNames.builtIn(() -> counters.findCounter(name)).setValue(value.getAsLong()));
     return new Output().number((long) (fraction * 1e6)).text(status).append(CounterNames.write(counters));
   }
 
   void count(String scheme, FileSystemCounter counter, long value) {
-    counters.findCounter(scheme, counter).increment(value);
+    CounterNames.builtIn(() -> counters.findCounter(scheme, counter)).increment(value);
   }
 
   @Override
-  public org.apache.hadoop.mapred.Counters.Counter getCounter(Enum<?> name) {
-    org.apache.hadoop.mapred.Counters.Counter counter = counters.findCounter(name);
-    LongSupplier value = followed.get(name);
-    if (value != null) {
-      counter.setValue(value.getAsLong());
-    }
-    return counter;
+  public Counters.Counter getCounter(Enum<?> name) {
+    boolean isHadoops = name.getClass().getClassLoader() == Counters.class.getClassLoader();
+    return isHadoops ? live(CounterNames.builtIn(() -> counters.findCounter(name))) : counters.findCounter(name);
   }
 
   @Override
-  public org.apache.hadoop.mapred.Counters.Counter getCounter(String group, String name) {
-    return counters.findCounter(group, name);
+  public Counters.Counter getCounter(String group, String name) {
+    return live(counters.findCounter(group, name));
+  }
+
+  /** The user's code may keep a followed counter, and must find it up to date whenever it looks. */
+  private Counters.Counter live(Counters.Counter counter) {
+    Counter real = counter.getUnderlyingCounter();
+    LongSupplier value = real instanceof FrameworkCounter ? followed.get(((FrameworkCounter<?>) real).getKey()) : null;
+    return value == null ? counter : new Counters.Counter() {
+      @Override
+      public String getName() {
+        return counter.getName();
+      }
+
+      @Override
+      public String getDisplayName() {
+        return counter.getDisplayName();
+      }
+
+      @Override
+      public long getValue() {
+        return value.getAsLong();
+      }
+
+      @Override
+      public long getCounter() {
+        return getValue();
+      }
+    };
   }
 
   @Override
@@ -95,7 +124,7 @@ final class TaskReporter extends StatusReporter implements Reporter {
   }
 
   @Override
-  public org.apache.hadoop.mapred.InputSplit getInputSplit() {
+  public InputSplit getInputSplit() {
     if (split == null) {
       throw new UnsupportedOperationException("Input only available on map");
     }

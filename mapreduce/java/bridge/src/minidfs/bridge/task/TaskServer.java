@@ -17,15 +17,19 @@ import minidfs.bridge.wire.Output;
 import minidfs.bridge.wire.Tag;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapreduce.TaskAttemptID;
-import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.security.Credentials;
 
 /** Runs one attempt after another, until one of them fails or leaves something behind. */
 public final class TaskServer {
   private static final long REPORT_MILLIS = 250;
 
+  private enum Kind { MAP, REDUCE, COMMIT, ABORT }
+
   private final Channel channel;
   private final Channel combining;
   private final JobConf defaults = new JobConf();
+  private final FileSystems fileSystems = new FileSystems();
+  private final Isolation isolation;
   /** Guarded by the channel, so that no report follows an attempt's last message. */
   private Attempt running;
   private UserLoader loader;
@@ -33,13 +37,15 @@ public final class TaskServer {
   private TaskServer(Channel channel, Channel combining) {
     this.channel = channel;
     this.combining = combining;
+    // Parses the XML once. Each attempt copies the result.
     defaults.size();
+    daemon("minidfs progress", this::reportProgress);
+    isolation = new Isolation();
   }
 
   public static void run(String rehearsal, Channel channel, Channel combining) throws IOException {
     Rehearsal.ofTask(rehearsal);
     TaskServer server = new TaskServer(channel, combining);
-    daemon("minidfs progress", server::reportProgress);
     try {
       while (true) {
         Input orders = channel.expect(Tag.RUN);
@@ -58,46 +64,45 @@ public final class TaskServer {
   }
 
   private Void runAttempt(Input orders) throws Exception {
-    Isolation isolation = new Isolation();
+    Usage usage = new Usage();
     Bridge.setToken(orders.text());
-    String kind = orders.text();
+    Kind kind = Kind.valueOf(orders.text());
     TaskAttemptID id = TaskAttemptID.forName(orders.text());
-    UserGroupInformation.setLoginUser(UserGroupInformation.createRemoteUser(orders.text()));
+    fileSystems.logIn(id.getJobID(), orders.text());
     File scratch = new File(orders.text());
     loader = new UserLoader(orders.texts().stream().map(File::new).collect(Collectors.toList()), scratch);
     Thread.currentThread().setContextClassLoader(loader);
     JdbcDriver.loadDeclared(loader);
     JobConf conf = new JobConf(defaults);
     conf.setClassLoader(loader);
-    Attempt attempt = new Attempt(id, conf, orders.pairs(), scratch, channel);
+    // A copy would share these with the original, and so with every other job.
+    conf.setCredentials(new Credentials());
+    Attempt attempt = new Attempt(id, conf, orders.pairs(), scratch, channel, fileSystems);
     setRunning(attempt);
-    Tracker.knowOnly(id.getJobID(), kind.equals("Reduce") ? orders : null);
+    Tracker.knowOnly(id.getJobID(), kind == Kind.REDUCE ? orders : null);
 
     Thread combiner = null;
-    if (kind.equals("Commit")) {
+    if (kind == Kind.COMMIT) {
       attempt.committing.commitJob(orders.texts(), attempt.reporter);
-    } else if (kind.equals("Abort")) {
+    } else if (kind == Kind.ABORT) {
       attempt.committing.abortJob();
     } else {
-      combiner = work(attempt, kind.equals("Map") ? orders.bytes() : null);
+      combiner = work(attempt, kind == Kind.MAP ? orders.bytes() : null);
     }
     channel.send(Tag.END);
 
     // Rust now finishes its spills, and then sends the records in its trace for us to put into words.
-    Output shown = new Output();
-    for (Records traced = new Records.Received(channel); traced.next();) {
-      String[] record = attempt.trace.show(traced);
-      shown.text(record[0]).text(record[1]);
-    }
+    Output shown = attempt.trace.showAll(new Records.Received(channel));
     if (combiner != null) {
       combiner.join();
     }
-    if (kind.equals("Map") || kind.equals("Reduce")) {
+    if (kind == Kind.MAP || kind == Kind.REDUCE) {
       attempt.committing.finishTask();
-      isolation.countUsage(attempt.reporter);
+      usage.countIn(attempt.reporter);
     }
     setRunning(null);
     Output done = attempt.reporter.report().append(attempt.trace.steps()).append(shown);
+    fileSystems.closeAfterAttempt();
     channel.send(Tag.DONE, done.number(isolation.restore(loader) ? 1 : 0));
     loader = null;
     return null;

@@ -63,8 +63,17 @@ final class Trace {
     };
   }
 
-  /** The current record's key and value, as text. */
-  String[] show(Records record) throws IOException {
+  /** Each record's key and value, as text. */
+  Output showAll(Records records) throws IOException {
+    Output shown = new Output();
+    while (records.next()) {
+      String[] record = show(records);
+      shown.text(record[0]).text(record[1]);
+    }
+    return shown;
+  }
+
+  private String[] show(Records record) throws IOException {
     if (keys == null) {
       keys = new Serde<>(conf.getMapOutputKeyClass(), conf);
       values = new Serde<>(conf.getMapOutputValueClass(), conf);
