@@ -9,13 +9,12 @@ import re
 import shutil
 import subprocess
 import threading
-import time
 import zipfile
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from conftest import MINIDFS, Cluster
+from conftest import MINIDFS, Cluster, wait_until
 
 THREE_LINES = "a\na b\na b c\n"
 COUNTS = "a\t3\nb\t2\nc\t1\n"
@@ -75,13 +74,6 @@ def counter(log, name):
 
 def job_id(log):
     return re.findall(r"Running job: (\S+)", log)[-1]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def is_running(pid):
@@ -181,7 +173,7 @@ def test_a_worker_that_is_killed_takes_its_jvm_with_it_and_the_job_goes_on(lab):
     command = [MINIDFS, "jar", lab.jar, "-Dcount.trouble=hang", f"-Dcount.pid.file={pid_file}", "/three", "/survived"]
     with subprocess.Popen(command, env=lab.env, cwd=lab.folder, stderr=subprocess.PIPE, text=True) as driver:
         try:
-            wait_until(lambda: pid_file.exists() and pid_file.read_text().endswith("\n"))
+            wait_until("the map hangs", lambda: pid_file.exists() and pid_file.read_text().endswith("\n"))
             [folder] = lab.folder.glob("home/workers/*/**/attempt_*_m_000000_0/site")
             worker = folder.relative_to(lab.folder / "home/workers").parts[0]
             lab.ok("node", "kill", worker)
@@ -190,7 +182,7 @@ def test_a_worker_that_is_killed_takes_its_jvm_with_it_and_the_job_goes_on(lab):
             driver.kill()
     lab.ok("node", "start", worker)
     assert driver.returncode == 0 and lab.parts("/survived") == COUNTS, log
-    wait_until(lambda: not is_running(int(pid_file.read_text())))
+    wait_until("the JVM has ended", lambda: not is_running(int(pid_file.read_text())))
 
 
 def test_a_warm_driver_has_the_commands_own_folder_variables_input_and_user(lab, tmp_path):
@@ -261,7 +253,7 @@ def test_run_uses_an_installed_hadoop_and_leaves_no_jvm(lab, tmp_path, hadoop_ho
     )
     assert ran.returncode == 0 and "fetching" not in ran.stderr, ran.stderr
     assert (tmp_path / "out/part-r-00000").read_text() == COUNTS
-    wait_until(lambda: not is_running(re.findall(r"JVM (\d+)=", ran.stderr)[0]))
+    wait_until("the JVM has ended", lambda: not is_running(re.findall(r"JVM (\d+)=", ran.stderr)[0]))
 
 
 def test_libraries_come_from_mavens_mirror_and_are_checked(lab, tmp_path):
