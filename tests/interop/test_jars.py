@@ -285,6 +285,11 @@ def test_libraries_come_from_mavens_mirror_and_are_checked(lab, tmp_path):
         server.shutdown()
 
 
+def test_the_acceptance_cases():
+    ran = subprocess.run([Path(__file__).parents[1] / "cases/run", "jars"], capture_output=True, text=True, timeout=400)
+    assert ran.returncode == 0 and "2 passed" in ran.stdout, ran.stdout + ran.stderr
+
+
 def test_the_other_javas_that_are_named(lab):
     for number, home in enumerate([*OTHER_JAVAS, Path(shutil.which("java")).resolve().parents[1]]):
         log = lab.job("/three", f"/java{number}", env=lab.env | {"JAVA_HOME": str(home)})
