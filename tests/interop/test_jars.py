@@ -202,9 +202,10 @@ def test_a_fat_jar_with_an_old_hadoop_and_a_courses_address(lab):
     ]
     inner = pack(lab.folder / "inner.jar", lab.classes).read_bytes()
     fat = pack(lab.folder / "fat.jar", lab.folder / "nothing", [*old_hadoop, ("lib/inner.jar", inner)])
-    ran = lab.run("jar", fat, "lab.Count", "hdfs://course.invalid:8020/three", "hdfs://course.invalid:8020/fat")
+    paths = ["hdfs://course.invalid:8020/three", "hdfs://course.invalid:8020/fat"]
+    ran = lab.run("jar", fat, "lab.Count", "-Dmapreduce.input.fileinputformat.split.maxsize=2", *paths)
     assert ran.returncode == 0 and ran.stderr.count("course.invalid is an alias") == 1, ran.stderr
-    assert lab.parts("/fat") == COUNTS
+    assert lab.parts("/fat") == COUNTS and counter(ran.stderr, "Leftovers") == 0
 
 
 def test_mistakes_are_named_with_the_way_out(lab):
@@ -254,6 +255,15 @@ def test_run_uses_an_installed_hadoop_and_leaves_no_jvm(lab, tmp_path, hadoop_ho
     assert ran.returncode == 0 and "fetching" not in ran.stderr, ran.stderr
     assert (tmp_path / "out/part-r-00000").read_text() == COUNTS
     wait_until("the JVM has ended", lambda: not is_running(re.findall(r"JVM (\d+)=", ran.stderr)[0]))
+
+
+def test_no_jvm_outlives_a_quick_restart(lab, cluster):
+    cluster.ok("-put", "-", "/restart", input=THREE_LINES)
+    log = cluster.run("jar", lab.jar, "/restart", "/restarted").stderr
+    [pid] = re.findall(r"JVM (\d+)=", log)
+    cluster.ok("stop")
+    cluster.start()
+    wait_until("the JVM has ended", lambda: not is_running(pid))
 
 
 def test_libraries_come_from_mavens_mirror_and_are_checked(lab, tmp_path):

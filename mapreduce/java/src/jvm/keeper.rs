@@ -60,6 +60,8 @@ struct Jvm {
     pipes: [OwnedFd; 6],
     /// Only the JVM has the other end, so this becomes readable when it exits.
     pulse: PipeReader,
+    /// The process that the recipe's owner was at first. One that is restarted is another, with another address.
+    owner_pid: Option<u32>,
 }
 
 pub fn main() -> Result<()> {
@@ -130,7 +132,7 @@ impl Jvm {
         let process = command.stdin(Stdio::null()).stdout(jvms_stdout).stderr(jvms_stderr).spawn()?;
         let pipes =
             [stdout.into(), stderr.into(), to_first.into(), from_first.into(), to_second.into(), from_second.into()];
-        Ok(Self { process, pipes, pulse })
+        Ok(Self { process, pipes, pulse, owner_pid: owner_pid(recipe) })
     }
 
     fn serve(&mut self, listener: &UnixListener, recipe: &Recipe, after_each: impl Fn()) -> Result<()> {
@@ -155,7 +157,7 @@ impl Jvm {
             if has_ended && !is_awaited {
                 return Ok(false);
             }
-            let is_orphan = recipe.owner.as_ref().is_some_and(|dir| !matches!(ProcessLock::holder(dir), Ok(Some(_))));
+            let is_orphan = recipe.owner.is_some() && owner_pid(recipe).is_none_or(|pid| Some(pid) != self.owner_pid);
             if is_wanted || is_orphan || since.elapsed() >= patience {
                 return Ok(is_wanted);
             }
@@ -189,6 +191,10 @@ impl Jvm {
             let _ = self.process.wait();
         }
     }
+}
+
+fn owner_pid(recipe: &Recipe) -> Option<u32> {
+    ProcessLock::holder(recipe.owner.as_ref()?).ok()?
 }
 
 /// Waits until one of these can be read or is closed, and says which.

@@ -66,6 +66,11 @@ impl Lease {
         }
     }
 
+    /// Where the JVM may keep files from one attempt of a job to the next. It goes with the JVM.
+    pub fn job_folder(&self) -> PathBuf {
+        self.folder.with_file_name("job")
+    }
+
     pub fn give_back(mut self) -> Result<()> {
         self.stop_relay();
         Ok(self.keeper.write_all(&[0])?)

@@ -6,6 +6,7 @@
 //!                                       lock      held by the borrower
 //!                                       socket    where the keeper listens
 //!                                       work/     the JVM's current folder
+//!                                       job/      the unpacked libraries of its last job
 //! ```
 //!
 //! JVMs with the same key can do each other's work. The workers of one cluster on one machine share theirs, as they

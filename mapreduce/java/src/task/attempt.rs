@@ -44,9 +44,10 @@ impl Attempt {
         let own_dir = env::current_dir()?;
         let class_path = class_path(launch, settings, &own_dir)?;
         let mut orders = Message::new(Tag::Run);
-        orders.text(cluster::token(files));
-        orders.text(format!("{:?}", id.task.kind).to_uppercase()).attempt(id).text(&launch.user);
+        orders.text(format!("{:?}", id.task.kind).to_uppercase());
+        orders.text(cluster::token(files)).attempt(id).text(&launch.user);
         orders.text(own_dir.display()).list(class_path, |out, entry| out.text(entry.display()));
+        orders.text(jvm.job_folder().display());
         orders.list(settings.iter(), |out, (name, value)| {
             out.text(name.strip_prefix(VERBATIM_PREFIX).unwrap_or(name)).text(value)
         });

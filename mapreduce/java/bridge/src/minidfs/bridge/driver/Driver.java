@@ -1,5 +1,6 @@
 package minidfs.bridge.driver;
 
+import java.io.BufferedInputStream;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
@@ -10,6 +11,7 @@ import java.util.List;
 import java.util.stream.Collectors;
 import minidfs.bridge.Bridge;
 import minidfs.bridge.Failures;
+import minidfs.bridge.UserJars;
 import minidfs.bridge.UserLoader;
 import minidfs.bridge.wire.Channel;
 import minidfs.bridge.wire.Input;
@@ -32,14 +34,14 @@ public final class Driver {
       // Both streams lead to one place, and only one pipe keeps their lines in order.
       System.setErr(System.out);
     }
-    System.setIn(new java.io.BufferedInputStream(new LaunchersInput(launcher)));
+    System.setIn(new BufferedInputStream(new LaunchersInput(launcher)));
     Agent.set(new Agent(agent, classPath));
 
     List<File> withSite = new ArrayList<>(classPath);
     withSite.add(0, siteFolder);
     UserLoader loader = null;
     try {
-      loader = new UserLoader(withSite, siteFolder);
+      loader = new UserJars(withSite, siteFolder).newLoader(withSite);
       Thread.currentThread().setContextClassLoader(loader);
       Method main = new MainClass(jar, loader).take(args);
       main.setAccessible(true);

@@ -10,6 +10,7 @@ import java.util.concurrent.Callable;
 import minidfs.bridge.Bridge;
 import minidfs.bridge.CounterNames;
 import minidfs.bridge.Main;
+import minidfs.bridge.UserJars;
 import minidfs.bridge.UserLoader;
 import minidfs.bridge.task.Committing;
 import minidfs.bridge.wire.Input;
@@ -56,7 +57,7 @@ public final class Rehearsal {
       Agent.set(new Agent(null, Collections.emptyList()));
       List<File> jars = new ArrayList<>();
       jars.add(new File(System.getProperty("java.class.path").split(File.pathSeparator)[0]));
-      try (UserLoader loader = new UserLoader(jars, null)) {
+      try (UserLoader loader = new UserJars(jars, null).newLoader(jars)) {
         new MainClass(jars.get(0).getPath(), loader).take(new ArrayList<>(Arrays.asList(Main.class.getName())));
       }
       new PatternLayout("%d{ISO8601} %p %c{2}: %m%n")

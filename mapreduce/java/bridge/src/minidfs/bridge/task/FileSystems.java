@@ -6,30 +6,32 @@ import java.util.Map;
 import minidfs.bridge.fs.ClusterFileSystem;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.mapred.JobConf;
-import org.apache.hadoop.mapreduce.JobID;
 import org.apache.hadoop.security.Credentials;
 import org.apache.hadoop.security.UserGroupInformation;
 
 /**
- * Opens and closes the file systems of each attempt.
+ * Opens and closes the file systems for the attempts of one job.
  *
- * <p>Making an HDFS client and connecting it costs more than a small map. The attempts of one job have the same user
- * and the same settings, so they take turns with one client of the cluster. Any other file system lasts one attempt.
+ * <p>Making an HDFS client and connecting it costs more than a small map. The attempts have the same user and the
+ * same settings, so they take turns with one client of the cluster. Any other file system lasts one attempt.
  */
 final class FileSystems {
   /** Where {@link FileSystem#get} finds the open ones, by address and user. */
   private static final Map<Object, Object> OPEN = Statics.within(Statics.of(FileSystem.class, "CACHE"), "map");
 
-  private JobID job;
+  private final String userName;
   private UserGroupInformation user;
   /** Null unless the job's default file system is the cluster. */
   private ClusterFileSystem shared;
 
-  /** Comes before the attempt's first use of a file. */
-  void logIn(JobID nextJob, String userName) throws IOException {
-    if (!nextJob.equals(job) || holdsSecrets(user.getCredentials())) {
+  FileSystems(String userName) {
+    this.userName = userName;
+  }
+
+  /** Comes before an attempt's first use of a file. */
+  void logIn() throws IOException {
+    if (user == null || holdsSecrets(user.getCredentials())) {
       FileSystem.closeAll();
-      job = nextJob;
       user = UserGroupInformation.createRemoteUser(userName);
       shared = null;
     }

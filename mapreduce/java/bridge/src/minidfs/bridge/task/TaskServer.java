@@ -3,11 +3,13 @@ package minidfs.bridge.task;
 import java.io.EOFException;
 import java.io.File;
 import java.io.IOException;
+import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import minidfs.bridge.Bridge;
 import minidfs.bridge.Failures;
 import minidfs.bridge.JdbcDriver;
+import minidfs.bridge.UserJars;
 import minidfs.bridge.UserLoader;
 import minidfs.bridge.driver.Rehearsal;
 import minidfs.bridge.driver.Tracker;
@@ -15,7 +17,9 @@ import minidfs.bridge.wire.Channel;
 import minidfs.bridge.wire.Input;
 import minidfs.bridge.wire.Output;
 import minidfs.bridge.wire.Tag;
+import org.apache.hadoop.fs.FileUtil;
 import org.apache.hadoop.mapred.JobConf;
+import org.apache.hadoop.mapreduce.JobID;
 import org.apache.hadoop.mapreduce.TaskAttemptID;
 import org.apache.hadoop.security.Credentials;
 
@@ -28,11 +32,14 @@ public final class TaskServer {
   private final Channel channel;
   private final Channel combining;
   private final JobConf defaults = new JobConf();
-  private final FileSystems fileSystems = new FileSystems();
   private final Isolation isolation;
   /** Guarded by the channel, so that no report follows an attempt's last message. */
   private Attempt running;
   private UserLoader loader;
+  /** The job of the last attempt, and what its attempts share. */
+  private JobID job;
+  private UserJars jars;
+  private FileSystems fileSystems;
 
   private TaskServer(Channel channel, Channel combining) {
     this.channel = channel;
@@ -65,21 +72,10 @@ public final class TaskServer {
 
   private Void runAttempt(Input orders) throws Exception {
     Usage usage = new Usage();
-    Bridge.setToken(orders.text());
     Kind kind = Kind.valueOf(orders.text());
-    TaskAttemptID id = TaskAttemptID.forName(orders.text());
-    fileSystems.logIn(id.getJobID(), orders.text());
-    File scratch = new File(orders.text());
-    loader = new UserLoader(orders.texts().stream().map(File::new).collect(Collectors.toList()), scratch);
-    Thread.currentThread().setContextClassLoader(loader);
-    JdbcDriver.loadDeclared(loader);
-    JobConf conf = new JobConf(defaults);
-    conf.setClassLoader(loader);
-    // A copy would share these with the original, and so with every other job.
-    conf.setCredentials(new Credentials());
-    Attempt attempt = new Attempt(id, conf, orders.pairs(), scratch, channel, fileSystems);
+    Attempt attempt = setUp(orders);
     setRunning(attempt);
-    Tracker.knowOnly(id.getJobID(), kind == Kind.REDUCE ? orders : null);
+    Tracker.knowOnly(job, kind == Kind.REDUCE ? orders : null);
 
     Thread combiner = null;
     if (kind == Kind.COMMIT) {
@@ -106,6 +102,31 @@ public final class TaskServer {
     channel.send(Tag.DONE, done.number(isolation.restore(loader) ? 1 : 0));
     loader = null;
     return null;
+  }
+
+  /** Gives the attempt its user, its classes and its settings. */
+  private Attempt setUp(Input orders) throws Exception {
+    Bridge.setToken(orders.text());
+    TaskAttemptID id = TaskAttemptID.forName(orders.text());
+    String user = orders.text();
+    File scratch = new File(orders.text());
+    List<File> classPath = orders.texts().stream().map(File::new).collect(Collectors.toList());
+    File jobFolder = new File(orders.text());
+    if (!id.getJobID().equals(job)) {
+      job = id.getJobID();
+      FileUtil.fullyDelete(jobFolder);
+      jars = new UserJars(classPath, jobFolder);
+      fileSystems = new FileSystems(user);
+    }
+    fileSystems.logIn();
+    loader = jars.newLoader(classPath);
+    Thread.currentThread().setContextClassLoader(loader);
+    JdbcDriver.loadDeclared(loader);
+    JobConf conf = new JobConf(defaults);
+    conf.setClassLoader(loader);
+    // A copy would share these with the original, and so with every other job.
+    conf.setCredentials(new Credentials());
+    return new Attempt(id, conf, orders.pairs(), scratch, channel, fileSystems);
   }
 
   /** Maps the split, or with none reduces. Gives the thread that runs the combiner for Rust, if there is one. */
