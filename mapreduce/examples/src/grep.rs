@@ -13,12 +13,21 @@ const USAGE: &str = "grep <inDir> <outDir> <regex> [<group>]";
 const PATTERN: &str = "mapreduce.mapper.regex";
 const GROUP: &str = "mapreduce.mapper.regexmapper..group";
 
-/// In Java, `\w`, `\d` and `\s` know only ASCII.
+/// What Java reads otherwise than the regex crate does: quoted text, a POSIX class, or another escape.
+const ESCAPE: &str = r"(?sx)
+      \\Q (?<quoted> .*? ) (?: \\E | $ )
+    | \\ [pP] \{ (?<posix> Lower|Upper|Alpha|Digit|Alnum|Punct|Graph|Print|Blank|Cntrl|XDigit|Space ) \}
+    | \\ . ";
+
+/// In Java, `\w`, `\d`, `\s` and classes such as `\p{Alpha}` know only ASCII.
 fn compile(pattern: &str) -> Result<Regex> {
-    let escape = regex::Regex::new(r"(?s)\\Q(.*?)(?:\\E|$)|\\(.)")?;
-    let translated = escape.replace_all(pattern, |found: &regex::Captures| {
-        let Some(letter) = found.get(2).map(|letter| letter.as_str()) else { return regex::escape(&found[1]) };
+    let translated = regex::Regex::new(ESCAPE)?.replace_all(pattern, |found: &regex::Captures| {
+        if let Some(quoted) = found.name("quoted") {
+            return regex::escape(quoted.as_str());
+        }
+        let letter = found[0].get(1..2).unwrap_or_default();
         let class = match letter {
+            _ if found.name("posix").is_some() => &found["posix"].to_ascii_lowercase(),
             "w" | "W" => "word",
             "d" | "D" => "digit",
             "s" | "S" => "space",
@@ -94,6 +103,8 @@ mod tests {
     #[test]
     fn patterns_mean_what_they_do_in_java() -> Result {
         assert_eq!(grep("中文ab-c <+>", r"[\w-]+|\<\Q+\E\>", 0)?, "1\t<+>\n1\tab-c\n");
+        assert_eq!(grep("ab中文 $+!", r"\p{Alpha}+|\p{Punct}+", 0)?, "1\t$+!\n1\tab\n");
+        assert_eq!(grep("a1中文é", r"[\P{Alnum}&&\p{Han}]+", 0)?, "1\t中文\n");
         assert!(compile("a(?=b)").unwrap_err().to_string().contains("look-around"));
         Ok(())
     }

@@ -6,6 +6,9 @@ use minidfs_job::prelude::*;
 
 /// Gives `chain` an unused path that starts with `prefix`, and deletes what is there afterwards, even on failure.
 pub fn with_scratch<T>(driver: &Driver, prefix: &str, chain: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+    if driver.setting("minidfs.job.background")? == Some(true) {
+        return Err("this example reads what its jobs write, so it cannot run with minidfs.job.background".into());
+    }
     let now = SystemTime::now().duration_since(UNIX_EPOCH)?.as_micros();
     let folder = format!("{}-temp-{now}-{}", prefix.trim_end_matches('/'), std::process::id());
     let (outcome, deleted) = (chain(&folder), driver.delete(&folder));

@@ -22,6 +22,6 @@ pub use input::{
 };
 // What a format of your own needs to name.
 pub use minidfs_client::FsPath;
-pub use minidfs_protocol::{Error, ErrorKind, Result};
+pub use minidfs_protocol::{Error, ErrorKind, Result, limits::SPLITS};
 pub use output::{OutputFormat, RawOutput, RecordWriter, SequenceFileOutput, TextOutput};
 pub use writable::{Record, Writable, WritableKind, hash_bytes};

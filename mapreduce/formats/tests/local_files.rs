@@ -114,6 +114,14 @@ fn marked_records_are_read_once_at_every_split_size() {
 }
 
 #[test]
+fn marked_records_in_utf16_are_refused() {
+    let folder = Folder::with(&[], &["stream.recordreader.begin=<p>", "stream.recordreader.end=</p>"]);
+    let bytes: Vec<u8> = "\u{feff}<p>1</p>".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    fs::write(folder.path("@/a"), bytes).unwrap();
+    assert!(folder.refusal(&MarkedInput, "@/a").contains("UTF-16"));
+}
+
+#[test]
 fn small_files_are_combined() {
     let folder = Folder::with(&[("a", "a\n"), ("b", ""), ("c", "c\n"), ("d", "d\n")], &["mapred.max.split.size=4"]);
     assert_eq!(folder.read(&CombineTextInput, "@").unwrap(), ["0=a 0=c", "0=d"]);

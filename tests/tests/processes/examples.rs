@@ -28,6 +28,11 @@ fn hadoops_examples_take_its_arguments() {
     assert_eq!(sorted, "a\tx=2\nb\tx=1\nccc\tx=2\n");
     assert!(cluster.ok(&["jar", "examples", "pi", "4", "1000"]).ends_with("Pi is 3.14000000000000000000\n"));
     assert_eq!(cluster.run(&["jar", "examples", "pi", "0", "1"]).code, Some(2));
+
+    cluster.put("/mean1/part-r-00000", "count\t1\nlength\t9\n");
+    assert_eq!(cluster.ok(&["jar", "examples", "wordmean", "/in", "/mean[1]"]), "The mean is: 2.3333333333333335\n");
+    let unwatched = cluster.run(&["jar", "examples", "grep", "-Dminidfs.job.background=true", "/in", "/never", "x"]);
+    assert!(unwatched.stderr.contains("cannot run with minidfs.job.background"), "{}", unwatched.stderr);
 }
 
 #[test]

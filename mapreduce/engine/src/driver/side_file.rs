@@ -66,7 +66,7 @@ impl SideFile {
     }
 
     /// Its contents as a local file, and their format if they are to be unpacked. A local folder is packed.
-    pub fn open(&self, files: &Files) -> Result<(File, Option<ArchiveFormat>)> {
+    fn open(&self, files: &Files) -> Result<(File, Option<ArchiveFormat>)> {
         let contents = match &self.source {
             SideFileSource::Bytes(bytes) => temporary(|file| file.write_all(bytes))?,
             SideFileSource::Path(path) => match files.session().local_path(path)? {
@@ -79,6 +79,18 @@ impl SideFile {
             },
         };
         Ok((contents, self.archive))
+    }
+
+    /// Puts a copy in a local folder, for a mapper that runs outside any task. An archive stays packed.
+    pub fn copy_into(&self, files: &Files, dir: &Path) -> Result<()> {
+        let ((mut contents, packed_as), path) = (self.open(files)?, dir.join(&self.name));
+        let is_folder = packed_as != self.archive;
+        if is_folder {
+            tar::Archive::new(contents).unpack(path)?;
+        } else {
+            io::copy(&mut contents, &mut File::create(path)?)?;
+        }
+        Ok(())
     }
 
     fn stage(&self, files: &Files) -> Result<StagedFile> {
@@ -130,4 +142,13 @@ fn upload(files: &Files, mut contents: File) -> Result<String> {
         }
         Ok(digest)
     })
+}
+
+#[test]
+fn a_folder_is_copied_as_a_folder() {
+    let (from, to) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    fs::write(from.path().join("stop"), "the").unwrap();
+    let folder = SideFile::parse(&format!("{}#lists", from.path().display())).unwrap();
+    folder.copy_into(&Files::local(Default::default()).unwrap(), to.path()).unwrap();
+    assert_eq!(fs::read_to_string(to.path().join("lists/stop")).unwrap(), "the");
 }

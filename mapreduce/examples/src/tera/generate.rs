@@ -76,6 +76,7 @@ impl InputFormat for RowNumbers {
         let number =
             |text: &str| text.parse::<u64>().map_err(|_| formats::error!(InvalidArgument, "{text} is no count"));
         let (rows, maps) = (number(&inputs[0])?, number(settings.text("mapreduce.job.maps").unwrap_or("2"))?.max(1));
+        formats::SPLITS.check(maps)?;
         let start = |map| (u128::from(rows) * u128::from(map)).div_ceil(maps.into()) as u64;
         let range =
             |map| FileRange { path: "rows".to_owned(), offset: start(map), length: start(map + 1) - start(map) };
@@ -140,6 +141,14 @@ mod tests {
             assert_eq!(skip_ahead(steps), state);
             state = state.wrapping_mul(MULTIPLIER).wrapping_add(INCREMENT);
         }
+    }
+
+    #[test]
+    fn too_many_maps_are_refused_before_they_are_planned() {
+        let mut settings = Settings::default();
+        settings.set_text("mapreduce.job.maps", 10_000_000_000u64);
+        let planned = RowNumbers.plan(&Files::local(settings.clone()).unwrap(), &settings, &["10".to_owned()]);
+        assert!(planned.unwrap_err().message.contains("number of splits"));
     }
 
     #[test]

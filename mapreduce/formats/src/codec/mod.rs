@@ -71,8 +71,9 @@ impl Codec {
         })
     }
 
-    /// The codec that a file's name calls for.
+    /// The codec that a file's name calls for, in small letters or capitals.
     pub fn of_file(path: &str) -> Option<Self> {
+        let path = path.to_ascii_lowercase();
         Self::ALL.into_iter().find(|codec| path.ends_with(codec.extension()))
     }
 
@@ -199,6 +200,12 @@ mod tests {
             }
             assert!(read_file(codec, text.as_bytes()).is_err(), "{codec:?}");
         }
+    }
+
+    #[test]
+    fn an_ending_names_its_codec_in_either_case() {
+        let names = ["a.gz", "/LOG.GZ", "a.Bz2", "a.gz/part", "agz"];
+        assert_eq!(names.map(Codec::of_file), [Some(Codec::Gzip), Some(Codec::Gzip), Some(Codec::Bzip2), None, None]);
     }
 
     #[test]

@@ -178,8 +178,8 @@ impl LineReader {
     }
 }
 
-fn refuse_utf16(first_line: &[u8]) -> Result<()> {
-    if first_line.starts_with(b"\xff\xfe") || first_line.starts_with(b"\xfe\xff") {
+pub(super) fn refuse_utf16(first_bytes: &[u8]) -> Result<()> {
+    if first_bytes.starts_with(b"\xff\xfe") || first_bytes.starts_with(b"\xfe\xff") {
         bail!(
             InvalidArgument,
             "the text is in UTF-16; save it as UTF-8, or convert it with `iconv -f UTF-16 -t UTF-8`"

@@ -28,21 +28,39 @@ pub fn list_input(files: &Files, settings: &Settings, inputs: &[String]) -> Resu
         bail!(InvalidArgument, "the job has no input path");
     }
     files.block_on(async {
-        let mut found = Vec::new();
+        let mut named = Vec::new();
         for input in inputs {
-            for status in matches(files.session(), input).await? {
-                add_files(status, settings, &mut found).await?;
-            }
+            named.extend(matches(files.session(), input).await?);
         }
-        stream::iter(found).map(locate).buffered(LOOKUPS_AT_ONCE).try_collect().await
+        files_in(named, settings).await
     })
+}
+
+/// The same for reading back what was written: a name that exists means itself, even `out[1]` beside `out1`.
+pub fn list_output(files: &Files, settings: &Settings, name: &str) -> Result<Vec<InputFile>> {
+    match files.block_on(exactly(files.session(), name)) {
+        Some(status) => files.block_on(files_in(vec![status], settings)),
+        None => list_input(files, settings, &[name.to_owned()]),
+    }
+}
+
+async fn files_in(named: Vec<Status>, settings: &Settings) -> Result<Vec<InputFile>> {
+    let mut found = Vec::new();
+    for status in named {
+        add_files(status, settings, &mut found).await?;
+    }
+    stream::iter(found).map(locate).buffered(LOOKUPS_AT_ONCE).try_collect().await
+}
+
+async fn exactly(session: &Session, name: &str) -> Option<Status> {
+    session.path(name).ok()?.status().await.ok()?
 }
 
 /// A name such as `sales [2026], final.csv` is taken as it stands if it matches nothing as a list of globs.
 async fn matches(session: &Session, input: &str) -> Result<Vec<Status>> {
     match matches_of_list(session, input).await {
         Ok(found) => Ok(found),
-        Err(error) => session.path(input)?.status().await.ok().flatten().map(|status| vec![status]).ok_or(error),
+        Err(error) => exactly(session, input).await.map(|status| vec![status]).ok_or(error),
     }
 }
 

@@ -6,7 +6,7 @@ use minidfs_protocol::{Result, Settings, bail, settings::streaming};
 
 use super::{
     FileRange, InputFormat, InputSplit, RecordReader,
-    lines::MAX_LINE_BYTES,
+    lines::{MAX_LINE_BYTES, refuse_utf16},
     list_input, plan_splits,
     split_reader::{RangeReader, SplitReader},
     text::open_decompressed,
@@ -47,7 +47,11 @@ impl RangeReader for MarkedReader {
     fn open(files: &Files, settings: &Settings, range: &FileRange) -> Result<Self> {
         let (begin, end) = marks(settings)?;
         let limit = Codec::of_file(&range.path).map_or(range.end() + begin.len() as u64 - 1, |_| u64::MAX);
-        Ok(Self { cursor: open_decompressed(files, range)?, begin, end, limit })
+        let mut cursor = open_decompressed(files, range)?;
+        if range.offset == 0 && cursor.fill()? {
+            refuse_utf16(cursor.rest())?; // No mark would match, and the file would pass for an empty one.
+        }
+        Ok(Self { cursor, begin, end, limit })
     }
 
     fn advance(&mut self) -> Result<bool> {

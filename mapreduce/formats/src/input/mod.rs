@@ -15,7 +15,7 @@ pub use combine::CombineTextInput;
 pub use fixed_length::FixedLengthInput;
 #[cfg(test)]
 pub(crate) use lines::tests::lines_of;
-pub use listing::{InputFile, list_input};
+pub use listing::{InputFile, list_input, list_output};
 pub use marked::MarkedInput;
 use minidfs_protocol::{Result, Settings};
 pub use n_line::NLineInput;

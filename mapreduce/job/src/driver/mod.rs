@@ -10,7 +10,7 @@ use std::{
 };
 
 use minidfs_engine::driver::{GenericOptions, JobProgram};
-use minidfs_formats::{Codec, Files, input::list_input};
+use minidfs_formats::{Codec, Files, input::list_output};
 use minidfs_protocol::Settings;
 pub use run::Run;
 pub(crate) use run::copy_side_files;
@@ -85,7 +85,7 @@ impl Driver {
             return hadoop::read(path);
         }
         let (files, mut contents) = (self.files()?, Vec::new());
-        for file in list_input(files, files.session().settings(), &[path.to_owned()])? {
+        for file in list_output(files, files.session().settings(), path)? {
             let mut stored = files.open(&files.session().path(&file.uri)?)?;
             match Codec::of_file(&file.uri) {
                 Some(codec) => codec.decoder(stored)?.read_to_end(&mut contents)?,

@@ -1,10 +1,6 @@
 //! One run of a job: its paths, its settings and its side files.
 
-use std::{
-    fs::{self, File},
-    io,
-    path::Path,
-};
+use std::{fs, path::Path};
 
 use minidfs_engine::driver::{SideFile, Submission, count_reduces, plan_splits, run_job};
 use minidfs_formats::Files;
@@ -129,11 +125,11 @@ fn add_key_ranges(job: &mut Job, files: &Files, submission: &mut Submission) -> 
     Ok(())
 }
 
-/// Makes a local folder look like a task's. Archives are not unpacked.
+/// Makes a local folder look like a task's.
 pub(crate) fn copy_side_files(files: &Files, side_files: &[SideFile], dir: &Path) -> Result {
     fs::create_dir_all(dir)?;
     for side_file in side_files {
-        io::copy(&mut side_file.open(files)?.0, &mut File::create(dir.join(&side_file.name))?)?;
+        side_file.copy_into(files, dir)?;
     }
     Ok(())
 }
