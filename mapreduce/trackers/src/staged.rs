@@ -123,7 +123,8 @@ impl StagedStore {
         let mut total_bytes: u64 = files.iter().map(|(_, bytes, _)| bytes).sum();
         for (used, bytes, name) in files {
             let is_stale = used.elapsed().is_ok_and(|age| age > GRACE) && !in_use.contains(&name);
-            if total_bytes > self.capacity_bytes && is_stale {
+            let is_arriving = name.starts_with(PARTIAL_PREFIX);
+            if total_bytes > self.capacity_bytes && is_stale && !is_arriving {
                 fs::remove_file(self.dir.join(name))?;
                 total_bytes -= bytes;
             }
@@ -157,7 +158,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn trimming_spares_what_is_recent_or_in_use() {
+    async fn trimming_spares_what_is_recent_in_use_or_arriving() {
         let dir = tempfile::tempdir().unwrap();
         let store = StagedStore { dir: dir.path().to_owned(), capacity_bytes: 0, last_trim: Arc::default() };
         let mut digests = Vec::new();
@@ -167,7 +168,12 @@ mod tests {
             File::open(store.find(&digest).unwrap()).unwrap().set_times(used).unwrap();
             digests.push(digest);
         }
+        let slow_upload = dir.path().join(PARTIAL_PREFIX);
+        fs::write(&slow_upload, "half").unwrap();
+        let begun = FileTimes::new().set_accessed(SystemTime::now() - GRACE * 2);
+        File::open(&slow_upload).unwrap().set_times(begun).unwrap();
         store.trim(&[digests[1].clone()].into()).unwrap();
+        assert!(slow_upload.exists());
         let kept: Vec<_> = digests.iter().map(|digest| store.find(digest).is_ok()).collect();
         assert_eq!(kept, [false, true, true]);
     }
