@@ -5,11 +5,7 @@ use std::{fs, net::TcpListener};
 use minidfs_tests::{Cluster, noise, wait_until};
 use serde_json::Value;
 
-#[track_caller]
-fn assert_one_line(stderr: &str, phrases: &[&str]) {
-    assert_eq!(stderr.lines().count(), 1, "{stderr}");
-    assert!(phrases.iter().all(|phrase| stderr.contains(phrase)), "{stderr}");
-}
+use crate::messages::assert_one_line;
 
 fn workers(cluster: &Cluster, field: &str) -> Vec<Value> {
     cluster.status()["workers"].as_array().unwrap().iter().map(|worker| worker[field].clone()).collect()

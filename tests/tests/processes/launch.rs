@@ -8,6 +8,8 @@ use nix::{
     unistd::Pid,
 };
 
+use crate::messages::assert_one_line;
+
 /// One of the cli crate's examples, which `cargo test` builds.
 fn users_program(name: &str) -> String {
     let path = binary().with_file_name("examples").join(name);
@@ -20,10 +22,6 @@ fn names_in(folder: &Path) -> Vec<String> {
         fs::read_dir(folder).unwrap().map(|e| e.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
-}
-
-fn assert_one_line(message: &str, parts: &[&str]) {
-    assert!(message.lines().count() == 1 && parts.iter().all(|part| message.contains(part)), "{message}");
 }
 
 #[test]

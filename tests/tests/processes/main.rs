@@ -10,6 +10,7 @@ mod inside;
 mod launch;
 mod limits;
 mod locality;
+mod messages;
 mod scheduling;
 mod shell;
 mod site_files;

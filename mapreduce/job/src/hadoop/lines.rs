@@ -60,18 +60,22 @@ impl Lines {
 }
 
 /// A reduce's input.
-pub struct Shuffled(Lines, Vec<u8>, Vec<u8>);
+pub struct Shuffled {
+    lines: Lines,
+    key: Vec<u8>,
+    value: Vec<u8>,
+}
 
 impl Shuffled {
     pub fn new() -> Self {
-        Self(Lines::new(), Vec::new(), Vec::new())
+        Self { lines: Lines::new(), key: Vec::new(), value: Vec::new() }
     }
 }
 
 impl Records for Shuffled {
     fn advance(&mut self) -> Result<bool> {
-        let Some([_, key, value]) = self.0.next()? else { return Ok(false) };
-        for (digits, bytes) in [(key, &mut self.1), (value, &mut self.2)] {
+        let Some([_ticket, key, value]) = self.lines.next()? else { return Ok(false) };
+        for (digits, bytes) in [(key, &mut self.key), (value, &mut self.value)] {
             bytes.resize(digits.len() / 2, 0);
             hex::decode_to_slice(digits.as_bytes(), bytes)
                 .map_err(|cause| error!(Corrupt, "a shuffled line: {cause}"))?;
@@ -80,7 +84,7 @@ impl Records for Shuffled {
     }
 
     fn record(&self) -> (&[u8], &[u8]) {
-        (&self.1, &self.2)
+        (&self.key, &self.value)
     }
 
     fn progress(&self) -> f32 {

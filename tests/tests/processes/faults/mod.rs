@@ -10,6 +10,8 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use minidfs_tests::{Cluster, files_under, wait_until};
 
+use crate::messages::assert_says;
+
 /// The data files of all replicas.
 fn replicas(cluster: &Cluster) -> BTreeSet<PathBuf> {
     let is_replica = |file: &PathBuf| file.to_string_lossy().contains("/blk_") && file.extension().is_none();
@@ -18,9 +20,4 @@ fn replicas(cluster: &Cluster) -> BTreeSet<PathBuf> {
 
 fn await_no_running_job(cluster: &Cluster) {
     wait_until("no job is running", || cluster.ok(&["job", "list", "--running", "--json"]).trim() == "[]");
-}
-
-#[track_caller]
-fn assert_says(message: &str, parts: &[&str]) {
-    assert!(parts.iter().all(|part| message.contains(part)), "{parts:?} are not all in: {message}");
 }
