@@ -45,6 +45,7 @@ pub struct Args {
 
 pub fn run(home: &Home, args: Args, settings: &Settings) -> Result<()> {
     let settings = with_site_settings(settings)?;
+    os::keep_heap_compact();
     let outcome = args.daemon.run(&home.master_dir(), async |shutdown| serve(home, &args, settings, shutdown).await);
     if args.daemon.lifetime == Lifetime::Throwaway && outcome.is_ok() {
         throwaway::clean_up(home);

@@ -132,6 +132,20 @@ pub fn advise_huge_pages<T>(memory: &[T]) {
     }
 }
 
+/// Keeps a long-lived process from growing while its data only turns over. Call it before starting threads.
+///
+/// The C library gives each thread a heap that stays as large as it has ever been, so we have them share one. And it
+/// cannot reuse the holes that sled's aligned buffers of 512 KiB leave there, so those get mappings of their own.
+pub fn keep_heap_compact() {
+    #[cfg(target_env = "gnu")]
+    for (option, value) in
+        [(libc::M_ARENA_MAX, 1), (libc::M_MMAP_THRESHOLD, 500 << 10), (libc::M_TRIM_THRESHOLD, 4 << 20)]
+    {
+        // SAFETY: the call takes no pointer.
+        unsafe { libc::mallopt(option, value) };
+    }
+}
+
 /// Has the child killed when the *thread* that spawns it ends, so spawn it from one that lives as long as the process.
 pub fn die_with_parent(command: &mut Command) {
     let parent = getpid();

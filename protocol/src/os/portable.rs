@@ -53,6 +53,8 @@ pub fn drop_from_cache(_file: &File, _end: u64) {}
 
 pub fn advise_huge_pages<T>(_memory: &[T]) {}
 
+pub fn keep_heap_compact() {}
+
 /// A parent cannot arrange this here. Our own programs call [`follow_parent`].
 pub fn die_with_parent(_command: &mut Command) {}
 
