@@ -226,10 +226,14 @@ impl BlockManager {
 
     pub fn set_leaving(&mut self, node: NodeIndex, leave: bool) {
         let node = &mut self.nodes[node];
-        if leave == node.in_service() {
-            node.service = if leave { ServiceState::Decommissioning } else { ServiceState::InService };
-            (self.nodes.changed, self.survey_is_due) = (true, true);
-        }
+        node.service = match (leave, node.service) {
+            (false, _) => ServiceState::InService,
+            // It has nothing to hand over, and its blocks are being repaired already.
+            (true, _) if node.liveness == Liveness::Dead => ServiceState::Decommissioned,
+            (true, ServiceState::InService) => ServiceState::Decommissioning,
+            (true, leaving) => leaving,
+        };
+        (self.nodes.changed, self.survey_is_due) = (true, true);
     }
 
     /// A node may go once each of its blocks has as many replicas elsewhere as the remaining nodes allow.

@@ -132,6 +132,8 @@ impl Namesystem {
         if sources.iter().collect::<BTreeSet<_>>().len() < sources.len() {
             bail!(IllegalArgument, "concat: at least two of the source files are the same");
         }
+        let blocks = sources.iter().chain([&target.id]).map(|&id| self.namespace.inode(id).blocks().len());
+        self.check_block_count(&call.target, blocks.sum())?;
         let replication = self.namespace.found(target).attributes.replication;
         let total = |part: fn(Usage) -> u64| sources.iter().map(|&id| part(self.namespace.usage(id))).sum::<u64>();
         let (length, space) = (total(|usage| usage.length), total(|usage| usage.space));

@@ -4,7 +4,7 @@
 //! until it asks for the next block or closes the file. Either call names the length that the block ended with.
 
 use minidfs_protocol::{
-    Result, bail,
+    DfsPath, Result, bail,
     ids::{BlockId, InodeId},
     limits,
     messages::namenode::*,
@@ -101,6 +101,14 @@ impl Namesystem {
         self.locate_to_write(block)
     }
 
+    pub(super) fn check_block_count(&self, file: &DfsPath, count: usize) -> Result<()> {
+        let (most, setting) = (self.config.max_blocks_per_file, "dfs.namenode.fs-limits.max-blocks-per-file");
+        if count > most {
+            bail!(Io, "{file} would pass the limit of {most} blocks ({setting}); use larger blocks");
+        }
+        Ok(())
+    }
+
     /// For the open block of a file. A recovery counts on a writer using the whole pipeline, or telling us if not.
     pub(super) fn locate_to_write(&self, id: BlockId) -> LocatedBlock {
         let info = self.blocks.info(id);
@@ -176,10 +184,7 @@ impl Namesystem {
         if previous.is_some_and(|previous| inode.blocks().last() != Some(&previous)) {
             bail!(Io, "Cannot allocate block in {}: the previous block is not its last block", call.file.path);
         }
-        if count >= self.config.max_blocks_per_file {
-            let setting = "dfs.namenode.fs-limits.max-blocks-per-file";
-            bail!(Io, "{} has reached the limit of {count} blocks ({setting}); use larger blocks", call.file.path);
-        }
+        self.check_block_count(&call.file.path, count + 1)?;
         self.end_block(id, call.previous)?;
         self.check_quotas(id, None, 0, block_size.saturating_mul(replication.into()))?;
         let pipeline = self.choose_pipeline(call.file.path.as_str(), &call.hints, replication, block_size)?;

@@ -128,6 +128,16 @@ fn a_decommissioned_node_can_be_switched_off_without_loss() {
 }
 
 #[test]
+fn a_dead_node_is_decommissioned_at_once() {
+    let mut sim = Sim::with_settings(4, &[]);
+    sim.write("/a", 200);
+    sim.kill(&"n0".into());
+    sim.advance(DEAD_AFTER * 2);
+    sim.call(Decommission { node: "n0".into(), leave: true });
+    assert_eq!(sim.system.cluster_report().nodes[0].service, ServiceState::Decommissioned);
+}
+
+#[test]
 fn the_balancer_fills_new_nodes() {
     let mut sim = Sim::with_settings(2, &["dfs.replication=2"]);
     sim.write("/a", 800);

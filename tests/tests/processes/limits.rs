@@ -127,6 +127,9 @@ fn blocks_of_a_file() {
     cluster.write_local("seven", "1234567");
     assert!(cluster.fails(&["-Ddfs.blocksize=2", "-put", "seven", "/"]).contains("max-blocks-per-file"));
     assert_eq!(cluster.ok(&["-ls", "-C", "/"]), "/six\n");
+    cluster.put("/more", "7");
+    cluster.put("/none", "");
+    assert!(cluster.fails(&["-concat", "/none", "/six", "/more"]).contains("max-blocks-per-file"));
 }
 
 #[test]
