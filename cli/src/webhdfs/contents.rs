@@ -14,7 +14,7 @@ use axum::{
 use futures_util::{StreamExt, stream};
 use minidfs_client::dfs::{CreateOptions, FileReader, FileWriter};
 use minidfs_protocol::{
-    Error, ErrorKind, Result, bail, error,
+    DfsPath, Error, ErrorKind, Result, bail, error,
     messages::namenode::{CheckAccess, Delete, RecoverLease, WRITE},
 };
 use serde_json::json;
@@ -86,7 +86,7 @@ pub async fn create(web: &Web, request: Request) -> Result<Response> {
         Ok(writer) => writer,
         Err(error) => return discard(request).await.and(Err(error)),
     };
-    let this_file = format!("/.reserved/.inodes/{}", writer.status().id).parse()?;
+    let this_file = DfsPath::of_inode(writer.status().id);
     if let Err(error) = write(writer, request).await {
         // Part of an upload must not pass for the whole of it.
         let _ = web.call(Delete { path: this_file, recursive: false }).await;
@@ -104,7 +104,7 @@ pub async fn append(web: &Web, request: Request) -> Result<Response> {
         Ok(writer) => writer,
         Err(error) => return discard(request).await.and(Err(error)),
     };
-    let this_file = format!("/.reserved/.inodes/{}", writer.status().id).parse()?;
+    let this_file = DfsPath::of_inode(writer.status().id);
     if let Err(error) = write(writer, request).await {
         // The next append should not have to wait for this one's lease to run out.
         let _ = web.call(RecoverLease { path: this_file }).await;

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use minidfs_protocol::{
     ids::NodeId,
     messages::{
-        jobs::{AttemptId, JobId, JobSpec, Program, TaskId, TaskKind, TaskWork},
+        jobs::{AttemptId, JobId, JobSpec, TaskId, TaskKind, TaskWork},
         trackers::{AttemptState, JobReport, Order},
     },
 };
@@ -26,11 +26,10 @@ pub struct Leftovers {
     history: History,
 }
 
-/// A Java job works inside its output folder, where a late abort could harm the next job that is given that folder.
+/// A job that works in place gets no late abort, which could harm the next job that is given its output folder.
 pub fn may_remain(report: &JobReport, spec: &JobSpec) -> bool {
-    let is_java = matches!(&spec.program, Program::Minidfs { args } if args.iter().any(|arg| arg == "java"));
     let mut succeeded = report.attempts.iter().filter(|attempt| attempt.state == AttemptState::Succeeded);
-    !is_java && !succeeded.any(|it| matches!(it.attempt.task.kind, TaskKind::Commit | TaskKind::Abort))
+    !spec.works_in_place && !succeeded.any(|it| matches!(it.attempt.task.kind, TaskKind::Commit | TaskKind::Abort))
 }
 
 fn late_abort(job: JobId) -> AttemptId {

@@ -15,6 +15,9 @@ pub struct JobSpec {
     pub settings: Settings,
     /// With none, the maps write the job's output.
     pub reduces: u32,
+    /// Whether unfinished output lies inside the output folder, as a Java job's does, and not in a hidden one beside it.
+    #[serde(default)]
+    pub works_in_place: bool,
 }
 
 /// The command that runs one attempt of any of the job's tasks.

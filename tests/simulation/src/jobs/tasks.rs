@@ -99,7 +99,14 @@ impl Attempt {
         Session::for_task(&TaskLaunch {
             version: TASK_PROTOCOL_VERSION,
             attempt: self.id,
-            spec: JobSpec { name, program: Program::Minidfs { args }, files, settings, reduces: self.plan.reduces },
+            spec: JobSpec {
+                name,
+                program: Program::Minidfs { args },
+                files,
+                settings,
+                reduces: self.plan.reduces,
+                works_in_place: false,
+            },
             work: work.clone(),
             user: USER.to_owned(),
             master_url: "http://master".to_owned(),
