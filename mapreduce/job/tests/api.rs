@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use minidfs_job::{Datum, Field, prelude::*};
+use minidfs_protocol::messages::jobs::Counter;
 use proptest::{
     collection::vec,
     prelude::*,
@@ -136,6 +137,18 @@ fn a_fold_table_that_fills_many_times_loses_nothing() {
     let counts: Vec<u64> =
         output.text().lines().map(|line| line.split_once('\t').unwrap().1.parse().unwrap()).collect();
     assert_eq!((counts.len(), counts.iter().sum::<u64>()), (7001, 30_000));
+}
+
+#[test]
+fn folding_starts_again_when_keys_begin_to_repeat() {
+    let distinct: String = (0..1000).map(|number| format!("{number} ")).collect();
+    let job = Job::named("count").map(split).fold(|a, b| a + b).reduce(sum);
+    let run = job.in_memory().input(distinct + &"x ".repeat(20_000)).set("minidfs.task.sort.bytes", "16k");
+    let output = run.set("mapreduce.map.combine.minspills", 1000).run().unwrap();
+    assert!(output.text().ends_with("999\t1\nx\t20000\n"));
+    assert_eq!(output.counters.value(Counter::CombineInputRecords), 21_000);
+    // Some of the repeats went past the table, but few.
+    assert!((1002..4000).contains(&output.counters.value(Counter::CombineOutputRecords)));
 }
 
 #[test]
