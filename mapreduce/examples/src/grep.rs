@@ -2,6 +2,8 @@
 //!
 //! MapReduce sorts only by key, so this takes two jobs: one counts, and the next makes the count the key.
 
+use std::{borrow::Cow, iter::repeat_n};
+
 use minidfs_job::{Program, prelude::*};
 use regex::bytes::Regex;
 
@@ -12,6 +14,8 @@ pub const PROGRAM: Program = Program { jobs: &[search, rank], driver: drive };
 const USAGE: &str = "grep <inDir> <outDir> <regex> [<group>]";
 const PATTERN: &str = "mapreduce.mapper.regex";
 const GROUP: &str = "mapreduce.mapper.regexmapper..group";
+/// ASCII's own stand-in for a character that is not valid.
+const SUBSTITUTE: u8 = 0x1a;
 
 /// What Java reads otherwise than the regex crate does: quoted text, a POSIX class, or another escape.
 const ESCAPE: &str = r"(?sx)
@@ -42,16 +46,27 @@ fn compile(pattern: &str) -> Result<Regex> {
     })
 }
 
+/// A pattern matches only UTF-8, so `.` would stop short in GBK or Latin-1. Each other byte gets a stand-in here, which
+/// keeps every offset as it was.
+fn matchable(line: &[u8]) -> Cow<'_, [u8]> {
+    if str::from_utf8(line).is_ok() {
+        return line.into();
+    }
+    let chunks = line.utf8_chunks();
+    chunks.flat_map(|chunk| chunk.valid().bytes().chain(repeat_n(SUBSTITUTE, chunk.invalid().len()))).collect()
+}
+
 fn search() -> Job {
     let set_up = |context: &Context| {
         let regex = compile(&context.setting::<String>(PATTERN)?.unwrap_or_default())?;
         let group = context.setting(GROUP)?.unwrap_or(0);
         Ok(mapper(move |_offset: &u64, line: &Text, out: &mut Out<Text, u64>| {
-            let emit = |found: regex::bytes::Match| out.emit(Text::new(found.as_bytes()), &1);
+            let text = matchable(line);
+            let emit = |found: regex::bytes::Match| out.emit(Text::new(&line.as_bytes()[found.range()]), &1);
             // Finding a whole match is much quicker than finding its groups.
             match group {
-                0 => regex.find_iter(line).for_each(emit),
-                _ => regex.captures_iter(line).filter_map(|groups| groups.get(group)).for_each(emit),
+                0 => regex.find_iter(&text).for_each(emit),
+                _ => regex.captures_iter(&text).filter_map(|groups| groups.get(group)).for_each(emit),
             }
             Ok(())
         }))
@@ -97,6 +112,14 @@ mod tests {
     fn matches_come_most_frequent_first() -> Result {
         assert_eq!(grep("dfs.a dfs.b x\ndfs.b", "dfs[a-z.]+", 0)?, "2\tdfs.b\n1\tdfs.a\n");
         assert_eq!(grep("a=1 b=2 c=2", r"(\w)=(\d)", 2)?, "2\t2\n1\t1\n");
+        Ok(())
+    }
+
+    #[test]
+    fn a_match_runs_through_bytes_that_are_not_utf8_and_keeps_them() -> Result {
+        let counts = search().in_memory().input(b"x ERROR caf\xe9 \xd6\xd0 closed").set(PATTERN, "ERROR.*").run()?;
+        let ranked = rank().in_memory().input(&counts.files["part-r-00000"]).run()?;
+        assert_eq!(ranked.files["part-r-00000"][..], b"1\tERROR caf\xe9 \xd6\xd0 closed\n"[..]);
         Ok(())
     }
 
