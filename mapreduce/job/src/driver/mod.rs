@@ -87,7 +87,7 @@ impl Driver {
         let (files, mut contents) = (self.files()?, Vec::new());
         for file in list_output(files, files.session().settings(), path)? {
             let mut stored = files.open(&files.session().path(&file.uri)?)?;
-            match Codec::of_file(&file.uri) {
+            match Codec::of_file(&file.uri).filter(|_| file.length > 0) {
                 Some(codec) => codec.decoder(stored)?.read_to_end(&mut contents)?,
                 None => stored.read_to_end(&mut contents)?,
             };
