@@ -1,4 +1,4 @@
-//! What an earlier release stored must still open. `tests/stored/make` made the archive, and says what is in it.
+//! What an earlier release stored must still open. `tests/stored/make` made the archives, and says what is in them.
 
 use std::fs;
 
@@ -8,7 +8,30 @@ use minidfs_protocol::{call::Caller, messages::namenode::RecoverLease};
 use minidfs_tests::{Cluster, files_under, wait_until};
 use serde_json::Value;
 
-const RELEASE_0_1_0: &[u8] = include_bytes!("../../stored/0.1.0.tar.gz");
+/// Gives an archive a module with both tests.
+macro_rules! archives {
+    ($($name:ident: $file:literal,)*) => {$(
+        mod $name {
+            const ARCHIVE: &[u8] = include_bytes!(concat!("../../stored/", $file));
+
+            #[test]
+            fn a_crashed_cluster_opens_whole_and_takes_more() {
+                super::open_and_write_more(ARCHIVE);
+            }
+
+            #[test]
+            fn a_backup_can_be_restored() {
+                super::restore_backup(ARCHIVE);
+            }
+        }
+    )*};
+}
+
+archives! {
+    in_sled_alone: "0.1.0.tar.gz",
+    with_a_journal: "0.1.1.tar.gz",
+    with_pipelines: "0.2.0.tar.gz",
+}
 
 /// Not yet started. The archive has no secret, and the master makes one.
 fn unpack(archive: &[u8]) -> Cluster {
@@ -102,9 +125,8 @@ fn check_unfinished_changes(cluster: &Cluster) {
     cluster.fails(&["-ls", "/doomed"]);
 }
 
-#[test]
-fn a_crashed_cluster_of_the_first_release_opens_whole_and_takes_more() {
-    let cluster = unpack(RELEASE_0_1_0);
+fn open_and_write_more(archive: &[u8]) {
+    let cluster = unpack(archive);
     cluster.ok(&["start"]);
     check_files(&cluster);
     check_records(cluster.cat("/jobs/graph"));
@@ -134,9 +156,8 @@ fn a_crashed_cluster_of_the_first_release_opens_whole_and_takes_more() {
     wait_until("every replica is gone", || !files_under(&cluster.home().join("workers")).iter().any(is_replica));
 }
 
-#[test]
-fn a_backup_of_the_first_release_can_be_restored() {
-    let cluster = unpack(RELEASE_0_1_0);
+fn restore_backup(archive: &[u8]) {
+    let cluster = unpack(archive);
     expect_words(&cluster, &["oiv", "-i", "metadata.backup"], "/guarded/file");
     cluster.ok(&["namenode", "-restore", "metadata.backup"]);
     cluster.ok(&["start"]);
