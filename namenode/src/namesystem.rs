@@ -158,7 +158,10 @@ impl Namesystem {
 
     /// Does one slice of the work that no caller waits for.
     pub fn work(&mut self) {
-        self.identity.outdated |= std::mem::take(&mut self.blocks.saw_future_block);
+        if std::mem::take(&mut self.blocks.saw_future_block) {
+            self.identity.outdated = true;
+            self.blocks.forget_pipelines();
+        }
         self.blocks.paused = self.safe_mode().is_some();
         self.close_recovered_files();
         self.namespace.reclaim(RECLAIM_SLICE);

@@ -124,6 +124,14 @@ impl BlockManager {
         self.pipelines.insert(id, Pipeline::new(self.nodes.find_all(nodes)));
     }
 
+    /// For metadata that has proved outdated. Its open blocks may have been closed since, and moved anywhere.
+    pub fn forget_pipelines(&mut self) {
+        for (id, pipeline) in self.pipelines.iter_mut().filter(|(_, pipeline)| !pipeline.forgotten) {
+            pipeline.forgotten = true;
+            self.map.mark_changed(id.0);
+        }
+    }
+
     pub fn widen_forgotten_pipeline(&mut self, id: BlockId, nodes: Vec<NodeIndex>) {
         self.pipelines.get_mut(&id).expect("an open block has a pipeline").nodes.extend(nodes);
     }

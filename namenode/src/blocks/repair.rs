@@ -15,7 +15,7 @@ use minidfs_protocol::{
     messages::namenode::{DataNodeCommand, ServiceState},
 };
 
-use super::{BlockInfo, BlockManager, Liveness, NodeIndex};
+use super::{BlockInfo, BlockManager, Liveness, Node, NodeIndex};
 use crate::placement::replicas_in_rack;
 
 /// How many blocks one round of planning looks at, so that clients never wait long for it.
@@ -226,20 +226,21 @@ impl BlockManager {
 
     pub fn set_leaving(&mut self, node: NodeIndex, leave: bool) {
         let node = &mut self.nodes[node];
-        node.service = match (leave, node.service) {
-            (false, _) => ServiceState::InService,
-            // It has nothing to hand over, and its blocks are being repaired already.
-            (true, _) if node.liveness == Liveness::Dead => ServiceState::Decommissioned,
-            (true, ServiceState::InService) => ServiceState::Decommissioning,
-            (true, leaving) => leaving,
-        };
-        (self.nodes.changed, self.survey_is_due) = (true, true);
+        if leave == node.in_service() {
+            node.service = if leave { ServiceState::Decommissioning } else { ServiceState::InService };
+            (self.nodes.changed, self.survey_is_due) = (true, true);
+        }
     }
 
     /// A node may go once each of its blocks has as many replicas elsewhere as the remaining nodes allow.
+    /// What a dead one holds is not known, so it may go only when no block at all is missing or in doubt.
     pub(super) fn finish_decommissioning(&mut self) {
         let leaving = self.nodes.iter().filter(|(_, node)| node.service == ServiceState::Decommissioning);
-        let leaving: Vec<_> = leaving.filter(|(_, node)| node.liveness == Liveness::Alive).map(|(n, _)| n).collect();
+        let may_go = |node: &Node| match node.liveness {
+            Liveness::Dead => self.missing == 0 && self.pipelines.values().all(|pipeline| !pipeline.forgotten),
+            liveness => liveness == Liveness::Alive,
+        };
+        let leaving: Vec<_> = leaving.filter(|(_, node)| may_go(node)).map(|(index, _)| index).collect();
         let remaining = self.nodes.iter().filter(|(_, node)| node.takes_replicas()).count().max(1);
         for node in leaving {
             let needs_node = |info: &BlockInfo| {

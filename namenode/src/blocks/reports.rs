@@ -134,7 +134,6 @@ impl BlockManager {
             return self.nodes.order_deletion(node, id, replica.stamp);
         };
         if let Some(pipeline) = self.pipelines.get_mut(&id) {
-            pipeline.forgotten |= self.outdated;
             return pipeline.record(node, replica, state, info.stamp);
         }
         let is_newer = (replica.stamp, replica.length) > (info.stamp, info.length);

@@ -35,6 +35,7 @@ impl Namesystem {
         if seen > identity.transaction || identity.skipped.iter().any(|skipped| skipped.contains(&seen)) {
             tracing::warn!("{name} has seen transaction {seen}, which this folder lacks: entering safe mode");
             identity.outdated = true;
+            self.blocks.forget_pipelines();
         }
         if let Some(wiped) = self.blocks.nodes.find(name).filter(|_| call.cluster_id.is_none()) {
             self.blocks.leave_pipelines(wiped);

@@ -128,13 +128,16 @@ fn a_decommissioned_node_can_be_switched_off_without_loss() {
 }
 
 #[test]
-fn a_dead_node_is_decommissioned_at_once() {
-    let mut sim = Sim::with_settings(4, &[]);
-    sim.write("/a", 200);
-    sim.kill(&"n0".into());
-    sim.advance(DEAD_AFTER * 2);
-    sim.call(Decommission { node: "n0".into(), leave: true });
-    assert_eq!(sim.system.cluster_report().nodes[0].service, ServiceState::Decommissioned);
+fn a_dead_node_is_decommissioned_unless_it_may_hold_the_last_replica_of_a_block() {
+    for (replication, service) in [(1, ServiceState::Decommissioning), (2, ServiceState::Decommissioned)] {
+        let mut sim = Sim::with_settings(3, &[&format!("dfs.replication={replication}")]);
+        sim.write("/a", 200);
+        sim.kill(&"n0".into());
+        sim.advance(DEAD_AFTER * 2);
+        sim.call(Decommission { node: "n0".into(), leave: true });
+        sim.advance(DEAD_AFTER);
+        assert_eq!(sim.system.cluster_report().nodes[0].service, service);
+    }
 }
 
 #[test]

@@ -129,6 +129,34 @@ fn older_metadata_takes_on_the_blocks_that_have_changed_since() {
 }
 
 #[test]
+fn older_metadata_does_not_trust_its_pipelines() {
+    let mut sim = Sim::with_settings(2, &["dfs.replication=1"]);
+    let file = sim.create("/a");
+    let located = sim.add_block(&file, None);
+    let older = sim.store.clone();
+    // Since then the block has been written, and has moved to the node that was not in its pipeline.
+    sim.write("/new", 5);
+    sim.settle();
+    let other = sim.nodes.keys().find(|node| **node != located.locations[0].id).unwrap().clone();
+    sim.store = older;
+    sim.restart();
+    sim.settle();
+    sim.put_replica(&other, Block { length: 4, ..located.block }, ReplicaState::Finalized);
+    sim.call(SetSafeMode::ForceExit);
+    sim.settle();
+    sim.kill(&other);
+    sim.restart();
+    sim.advance(DEAD_AFTER * 2);
+    sim.call(RecoverLease { path: path("/a") });
+    sim.advance(DEAD_AFTER * 2);
+    assert!(!sim.call(IsFileClosed { path: path("/a") }));
+
+    sim.start(&other);
+    sim.advance(DEAD_AFTER * 2);
+    assert_eq!(sim.locate("/a").unwrap().file_length, 4);
+}
+
+#[test]
 fn a_newer_format_is_refused() {
     let mut sim = Sim::with_datanodes(1);
     sim.store.commit(vec![(b"A".to_vec(), Some(vec![2]))]).unwrap();

@@ -84,3 +84,13 @@ fn files_outside_a_snapshot_are_not_kept_by_it() {
     sim.settle();
     assert_eq!(sim.replica_count(), 0);
 }
+
+#[test]
+fn a_folder_may_have_only_so_many_snapshots() {
+    let mut sim = Sim::with_datanodes(1);
+    sim.mkdirs("/s");
+    sim.snapshot("/s", "first");
+    let mut take = |number: u64| sim.try_call(CreateSnapshot { path: path("/s"), name: Some(number.to_string()) });
+    (1..minidfs_protocol::limits::SNAPSHOTS.most).for_each(|number| drop(take(number).unwrap()));
+    assert!(take(0).unwrap_err().message.contains("65536 snapshot(s), which is the limit"));
+}
