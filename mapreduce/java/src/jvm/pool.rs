@@ -102,9 +102,6 @@ impl Pool {
     fn choose(&self) -> Result<(PathBuf, File)> {
         let is_shared = self.recipe.role == Role::Task && !self.recipe.idle_time.is_zero();
         let arrived = Instant::now();
-        // Tasks wait in line, so that none starts a JVM only because others were quicker to take the free ones.
-        let _first_in_line = self.slots(&self.prefix)?.first().filter(|_| is_shared).and_then(|oldest| lock(oldest));
-        let in_line = arrived.elapsed();
         loop {
             let choosing = self.lock()?;
             let slots = self.slots(&self.prefix)?;
@@ -113,13 +110,16 @@ impl Pool {
                 return Ok(free);
             }
             let cores = thread::available_parallelism().map_or(1, usize::from);
-            let time_left = patience(slots.len(), cores, in_line).saturating_sub(arrived.elapsed());
-            if !is_shared || slots.is_empty() || time_left.is_zero() {
+            let time_left = |jvms| patience(jvms, cores).saturating_sub(arrived.elapsed());
+            if !is_shared || slots.is_empty() || time_left(slots.len()).is_zero() {
                 return self.start(Recipe { rehearsal: String::new(), ..self.recipe.clone() });
             }
             drop(choosing);
-            if let Some(free) = first_to_be_free(slots, time_left) {
-                return Ok(free);
+            // Tasks wait in line, so that none starts a JVM only because others were quicker to take the free ones.
+            let _first_in_line = first_to_be_free(vec![slots[0].clone()], time_left(slots.len()));
+            let locks = slots.iter().map(|slot| slot.join(LOCK)).collect();
+            if let Some((index, held)) = first_to_be_free(locks, time_left(slots.len())) {
+                return Ok((slots[index].clone(), held));
             }
         }
     }
@@ -160,31 +160,23 @@ impl Pool {
     }
 }
 
-/// How long a task waits in all for one of the busy JVMs, given how long it took to get to the front of the line.
-fn patience(jvms: usize, cores: usize, in_line: Duration) -> Duration {
-    match jvms.checked_sub(cores) {
-        None => BRIEF_WAIT,
-        Some(beyond_cores) => PATIENCE + in_line.max(PATIENCE * beyond_cores as u32),
-    }
-}
-
-/// `None` if the file has gone with its JVM.
-fn lock(path: &Path) -> Option<File> {
-    File::open(path).ok().filter(|file| file.lock().is_ok())
+/// How long a task waits in all for one of the busy JVMs.
+fn patience(jvms: usize, cores: usize) -> Duration {
+    BRIEF_WAIT.max(PATIENCE * (jvms + 1).saturating_sub(cores) as u32)
 }
 
 fn try_lock(slot: &Path) -> Option<File> {
     File::open(slot.join(LOCK)).ok().filter(|lock| lock.try_lock().is_ok())
 }
 
-/// A thread that gets its lock too late finds nobody listening, and lets go of it.
-fn first_to_be_free(slots: Vec<PathBuf>, timeout: Duration) -> Option<(PathBuf, File)> {
+/// Locks one of these, and says which. A thread that gets its lock too late finds nobody listening, and lets go of it.
+fn first_to_be_free(paths: Vec<PathBuf>, timeout: Duration) -> Option<(usize, File)> {
     let (sender, receiver) = mpsc::channel();
-    for slot in slots {
+    for (index, path) in paths.into_iter().enumerate() {
         let sender = sender.clone();
         thread::spawn(move || {
-            let held = lock(&slot.join(LOCK))?;
-            sender.send((slot, held)).ok()
+            let held = File::open(path).ok().filter(|file| file.lock().is_ok())?;
+            sender.send((index, held)).ok()
         });
     }
     drop(sender);
@@ -212,10 +204,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_jvm_beyond_the_cores_is_started_only_when_the_line_stands_still() {
-        let seconds = Duration::from_secs;
-        assert_eq!(patience(1, 2, seconds(60)), BRIEF_WAIT);
-        assert_eq!([2, 3, 4].map(|jvms| patience(jvms, 2, Duration::ZERO)), [3, 6, 9].map(seconds));
-        assert_eq!(patience(2, 2, seconds(60)), seconds(63));
+    fn a_task_waits_longer_for_each_jvm_beyond_the_cores() {
+        assert_eq!([1, 2, 3].map(|jvms| patience(jvms, 2)), [BRIEF_WAIT, PATIENCE, PATIENCE * 2]);
+    }
+
+    #[test]
+    fn a_lock_that_a_frozen_task_holds_is_not_waited_for_without_end() {
+        let folders = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let [taken, free] = folders.each_ref().map(|folder| folder.path().to_owned());
+        let _frozen = first_to_be_free(vec![taken.clone()], Duration::from_secs(60)).unwrap();
+        assert!(first_to_be_free(vec![taken.clone()], Duration::from_millis(10)).is_none());
+        assert_eq!(first_to_be_free(vec![taken, free], Duration::from_secs(60)).unwrap().0, 1);
     }
 }

@@ -59,10 +59,11 @@ final class FileSystems {
     kept.values().removeIf(files -> files != shared);
     OPEN.keySet().removeAll(kept.keySet());
     FileSystem.closeAll();
-    OPEN.putAll(kept);
-    if (kept.isEmpty()) {
+    // Closing a file system that wraps the shared one closes that too.
+    if (kept.isEmpty() || !shared.getClient().isClientRunning()) {
       shared = null;
     } else {
+      OPEN.putAll(kept);
       shared.reset();
     }
   }

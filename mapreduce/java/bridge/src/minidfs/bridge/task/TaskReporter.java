@@ -68,7 +68,8 @@ final class TaskReporter extends StatusReporter implements Reporter {
 
   /** The user's code may keep a followed counter, and must find it up to date whenever it looks. */
   private Counters.Counter live(Counters.Counter counter) {
-    Counter real = counter.getUnderlyingCounter();
+    // Hadoop gives null for an unknown name in one of its own groups.
+    Counter real = counter == null ? null : counter.getUnderlyingCounter();
     LongSupplier value = real instanceof FrameworkCounter ? followed.get(((FrameworkCounter<?>) real).getKey()) : null;
     return value == null ? counter : new Counters.Counter() {
       @Override
