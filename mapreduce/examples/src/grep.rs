@@ -2,10 +2,10 @@
 //!
 //! MapReduce sorts only by key, so this takes two jobs: one counts, and the next makes the count the key.
 
-use std::{borrow::Cow, iter::repeat_n};
+use std::{borrow::Cow, ops::Range};
 
 use minidfs_job::{Program, prelude::*};
-use regex::bytes::Regex;
+use regex::Regex;
 
 use crate::scratch::{refuse_existing, with_scratch};
 
@@ -14,8 +14,6 @@ pub const PROGRAM: Program = Program { jobs: &[search, rank], driver: drive };
 const USAGE: &str = "grep <inDir> <outDir> <regex> [<group>]";
 const PATTERN: &str = "mapreduce.mapper.regex";
 const GROUP: &str = "mapreduce.mapper.regexmapper..group";
-/// ASCII's own stand-in for a character that is not valid.
-const SUBSTITUTE: u8 = 0x1a;
 
 /// What Java reads otherwise than the regex crate does: quoted text, a POSIX class, or another escape.
 const ESCAPE: &str = r"(?sx)
@@ -25,7 +23,7 @@ const ESCAPE: &str = r"(?sx)
 
 /// In Java, `\w`, `\d`, `\s` and classes such as `\p{Alpha}` know only ASCII.
 fn compile(pattern: &str) -> Result<Regex> {
-    let translated = regex::Regex::new(ESCAPE)?.replace_all(pattern, |found: &regex::Captures| {
+    let translated = Regex::new(ESCAPE)?.replace_all(pattern, |found: &regex::Captures| {
         if let Some(quoted) = found.name("quoted") {
             return regex::escape(quoted.as_str());
         }
@@ -46,14 +44,35 @@ fn compile(pattern: &str) -> Result<Regex> {
     })
 }
 
-/// A pattern matches only UTF-8, so `.` would stop short in GBK or Latin-1. Each other byte gets a stand-in here, which
-/// keeps every offset as it was.
-fn matchable(line: &[u8]) -> Cow<'_, [u8]> {
-    if str::from_utf8(line).is_ok() {
-        return line.into();
+/// A line as a pattern sees it. Patterns match only UTF-8, so `.` would stop short in GBK or Latin-1. Each other byte
+/// therefore gets `U+FFFD` as a stand-in, as in Java. Unlike there, a match is given in the line's own bytes.
+struct Matchable<'a> {
+    text: Cow<'a, str>,
+    /// Where in the text each stand-in starts.
+    stand_ins: Vec<usize>,
+}
+
+impl<'a> Matchable<'a> {
+    fn of(line: &'a [u8]) -> Self {
+        if let Ok(text) = str::from_utf8(line) {
+            return Self { text: text.into(), stand_ins: Vec::new() };
+        }
+        let (mut text, mut stand_ins) = (String::new(), Vec::new());
+        for chunk in line.utf8_chunks() {
+            text += chunk.valid();
+            for _ in chunk.invalid() {
+                stand_ins.push(text.len());
+                text.push(char::REPLACEMENT_CHARACTER);
+            }
+        }
+        Self { text: text.into(), stand_ins }
     }
-    let chunks = line.utf8_chunks();
-    chunks.flat_map(|chunk| chunk.valid().bytes().chain(repeat_n(SUBSTITUTE, chunk.invalid().len()))).collect()
+
+    /// Where a part of the text lies in the line. A stand-in is two bytes longer than what it stands for.
+    fn in_line(&self, part: Range<usize>) -> Range<usize> {
+        let offset = |at| at - 2 * self.stand_ins.partition_point(|&start| start < at);
+        offset(part.start)..offset(part.end)
+    }
 }
 
 fn search() -> Job {
@@ -61,12 +80,12 @@ fn search() -> Job {
         let regex = compile(&context.setting::<String>(PATTERN)?.unwrap_or_default())?;
         let group = context.setting(GROUP)?.unwrap_or(0);
         Ok(mapper(move |_offset: &u64, line: &Text, out: &mut Out<Text, u64>| {
-            let text = matchable(line);
-            let emit = |found: regex::bytes::Match| out.emit(Text::new(&line.as_bytes()[found.range()]), &1);
+            let seen = Matchable::of(line);
+            let emit = |found: regex::Match| out.emit(Text::new(&line.as_bytes()[seen.in_line(found.range())]), &1);
             // Finding a whole match is much quicker than finding its groups.
             match group {
-                0 => regex.find_iter(&text).for_each(emit),
-                _ => regex.captures_iter(&text).filter_map(|groups| groups.get(group)).for_each(emit),
+                0 => regex.find_iter(&seen.text).for_each(emit),
+                _ => regex.captures_iter(&seen.text).filter_map(|groups| groups.get(group)).for_each(emit),
             }
             Ok(())
         }))
@@ -120,6 +139,11 @@ mod tests {
         let counts = search().in_memory().input(b"x ERROR caf\xe9 \xd6\xd0 closed").set(PATTERN, "ERROR.*").run()?;
         let ranked = rank().in_memory().input(&counts.files["part-r-00000"]).run()?;
         assert_eq!(ranked.files["part-r-00000"][..], b"1\tERROR caf\xe9 \xd6\xd0 closed\n"[..]);
+        let counts = search().in_memory().input(b"caf\xe9 \xd6\xd0x").set(PATTERN, r"\p{ASCII}+").run()?;
+        assert_eq!(
+            rank().in_memory().input(&counts.files["part-r-00000"]).run()?.text().len(),
+            "1\tcaf\n1\t \n1\tx\n".len()
+        );
         Ok(())
     }
 
