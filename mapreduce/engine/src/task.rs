@@ -115,3 +115,15 @@ impl Task {
         Some(self.scratch_dir.as_ref()?.join(format!("spill{}.out", self.scratch_files.fetch_add(1, Relaxed))))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_status_is_cut() {
+        let task = Task::new("attempt_1_0001_m_000000_0".parse().unwrap(), Settings::default(), 1, None);
+        task.set_status(&"s".repeat(100_000));
+        assert_eq!(task.take_progress().unwrap().status.len(), limits::TASK_MESSAGE.as_usize());
+    }
+}

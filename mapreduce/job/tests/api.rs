@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use minidfs_job::{Datum, Field, prelude::*};
-use minidfs_protocol::messages::jobs::Counter;
+use minidfs_protocol::{limits, messages::jobs::Counter};
 use proptest::{
     collection::vec,
     prelude::*,
@@ -268,4 +268,15 @@ fn mistakes_are_named() {
         Ok(())
     };
     assert!(failure(plan().reduce(escape), b"a,b").starts_with("\"../x\" cannot name an output"));
+}
+
+#[test]
+fn a_task_may_have_only_so_many_named_outputs() {
+    let scatter = |_: &u64, line: &Text, out: &mut Out<(), ()>| {
+        (0..=limits::NAMED_OUTPUTS.most).for_each(|number| out.emit_to(&format!("n{number}"), line, &()));
+        Ok(())
+    };
+    minidfs_protocol::os::raise_open_file_limit();
+    let refusal = Job::named("scatter").map(scatter).map_only().in_memory().input("a").run().err().unwrap();
+    assert!(refusal.to_string().contains(&limits::NAMED_OUTPUTS.refusal().message), "{refusal}");
 }

@@ -156,6 +156,7 @@ fn jobs() {
     let counting = |names: &str| format!("sh -c '{names} | sed \"s/.*/reporter:counter:g,&,1/\" >&2'");
     capped.is_over(limits::TASK_COUNTERS, &streaming(&["-mapper", &counting("seq 10001")]));
     capped.is_over(limits::COUNTER_NAME, &streaming(&["-mapper", &counting("printf \"%05000d\\n\" 0")]));
+    capped.refuses(&streaming(&["-Dmapreduce.task.io.sort.mb=2048"]), "2047 MiB");
 
     capped.ok(&["jar", "examples", "wordcount", &format!("-Dmapred.job.name={}", "n".repeat(70_000)), "/in", "/named"]);
     assert!(capped.ok(&["job", "list"]).contains(&format!(" {}\n", "n".repeat(1024))));
@@ -194,6 +195,16 @@ fn a_file_with_no_line_end() {
         -Dmapreduce.map.maxattempts=1 -Dmapred.min.split.size=1t zeros out";
     let ran = Ran::of(cluster.program("bash").args(["-c", script]));
     assert!(ran.code == Some(1) && ran.stderr.contains(&format!("over {} long", limits::LINE)), "{ran:?}");
+}
+
+#[test]
+fn a_script_that_never_ends_its_line() {
+    let cluster = Cluster::not_started();
+    cluster.write_local("in", "a\n");
+    let script = "ulimit -d 4194304; ulimit -t 60; exec \"$MINIDFS\" run streaming -Dmapreduce.map.maxattempts=1 \
+        -Dmapred.map.tasks=1 -input in -output out -mapper 'cat /dev/zero'";
+    let ran = Ran::of(cluster.program("bash").args(["-c", script]));
+    assert!(ran.code != Some(0) && ran.stderr.contains(&limits::SCRIPT_RECORD.refusal().message), "{ran:?}");
 }
 
 #[test]
