@@ -115,14 +115,8 @@ async fn run_jobs(
 
 async fn run_job(master: &Caller, splits: Vec<SplitSpec>, settings: Settings) -> Result<JobReport> {
     let program = Program::Minidfs { args: vec!["bench".to_owned(), map_task::COMMAND.to_owned()] };
-    let spec = JobSpec {
-        name: "locality".to_owned(),
-        program,
-        files: Vec::new(),
-        settings,
-        reduces: 0,
-        works_in_place: false,
-    };
+    let spec =
+        JobSpec { name: "locality".to_owned(), program, files: Vec::new(), settings, reduces: 0, may_abort_late: true };
     let job = master.call(&SubmitJob { spec, splits }).await?;
     let status = end_of(master, job).await?;
     if status.state != JobState::Succeeded {

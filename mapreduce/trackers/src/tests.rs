@@ -76,7 +76,7 @@ impl Pair {
         // A real reduce waits for the maps by itself.
         let mut settings = Settings::default();
         settings.set(scheduling::SLOW_START, 1);
-        let spec = JobSpec { name: "test".to_owned(), program, files, settings, reduces: 1, works_in_place: false };
+        let spec = JobSpec { name: "test".to_owned(), program, files, settings, reduces: 1, may_abort_late: true };
         let split = SplitSpec { label: "in".to_owned(), length: 1, workers: Vec::new(), payload: ().into() };
         self.master.call(&SubmitJob { spec, splits: vec![split] }).await
     }

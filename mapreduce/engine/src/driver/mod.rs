@@ -90,7 +90,7 @@ pub fn run_job(files: &Files, code: &dyn TaskCode, submission: Submission) -> Re
     let (name, report_file) = (settings.get(engine::JOB_NAME)?.unwrap_or(name), settings.get(engine::REPORT_FILE)?);
     log("INFO mapreduce.JobSubmitter", format_args!("number of splits:{}", splits.len()));
     let in_background = settings.get(engine::BACKGROUND)?;
-    let spec = JobSpec { name, program, files: staged, settings, reduces, works_in_place: false };
+    let spec = JobSpec { name, program, files: staged, settings, reduces, may_abort_late: true };
     let id = files.block_on(caller.call(&SubmitJob { spec, splits }))?;
     if in_background {
         log("INFO mapreduce.Job", format_args!("Job {id} is running in background; see `minidfs job status {id}`"));

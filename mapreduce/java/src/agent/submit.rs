@@ -62,7 +62,7 @@ impl Agent {
             files: stage_all(&self.files, &side_files)?,
             reduces: self.files.block_on(count_reduces(session, &settings))?,
             settings,
-            works_in_place: true,
+            may_abort_late: false,
         };
         let submission = SubmitJob { splits: self.files.block_on(self.locate(planned))?, spec };
         let id = self.files.block_on(session.caller()?.call(&submission))?;

@@ -26,10 +26,9 @@ pub struct Leftovers {
     history: History,
 }
 
-/// A job that works in place gets no late abort, which could harm the next job that is given its output folder.
 pub fn may_remain(report: &JobReport, spec: &JobSpec) -> bool {
     let mut succeeded = report.attempts.iter().filter(|attempt| attempt.state == AttemptState::Succeeded);
-    !spec.works_in_place && !succeeded.any(|it| matches!(it.attempt.task.kind, TaskKind::Commit | TaskKind::Abort))
+    spec.may_abort_late && !succeeded.any(|it| matches!(it.attempt.task.kind, TaskKind::Commit | TaskKind::Abort))
 }
 
 fn late_abort(job: JobId) -> AttemptId {

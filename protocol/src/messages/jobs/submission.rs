@@ -15,9 +15,10 @@ pub struct JobSpec {
     pub settings: Settings,
     /// With none, the maps write the job's output.
     pub reduces: u32,
-    /// Whether unfinished output lies inside the output folder, as a Java job's does, and not in a hidden one beside it.
+    /// Whether its abort task may run after the job has ended. A Java job's must not: it works inside the output
+    /// folder, which may be another job's by then.
     #[serde(default)]
-    pub works_in_place: bool,
+    pub may_abort_late: bool,
 }
 
 /// The command that runs one attempt of any of the job's tasks.

@@ -105,7 +105,7 @@ impl Attempt {
                 files,
                 settings,
                 reduces: self.plan.reduces,
-                works_in_place: false,
+                may_abort_late: true,
             },
             work: work.clone(),
             user: USER.to_owned(),

@@ -114,7 +114,7 @@ fn a_job_whose_submission_is_repeated_runs_once() {
     settings.assign("mapreduce.output.fileoutputformat.outputdir=/out").unwrap();
     let program = Program::Minidfs { args: ["task", "streaming"].map(str::to_owned).into() };
     let spec =
-        JobSpec { name: "once".to_owned(), program, files: Vec::new(), settings, reduces: 1, works_in_place: false };
+        JobSpec { name: "once".to_owned(), program, files: Vec::new(), settings, reduces: 1, may_abort_late: true };
     let id = call_across_a_crash(&cluster, &SubmitJob { spec, splits: Vec::new() });
     let jobs: Vec<serde_json::Value> = serde_json::from_str(&cluster.ok(&["job", "list", "--json"])).unwrap();
     assert_eq!(Vec::from_iter(jobs.iter().map(|job| job["id"].as_str().unwrap())), [id.to_string()]);
