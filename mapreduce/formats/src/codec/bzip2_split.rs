@@ -22,6 +22,17 @@ const END_MARKER: u64 = 0x1772_4538_5090;
 const MARKER_BITS: u64 = 48;
 const CRC_BITS: u64 = 32;
 
+/// The bytes that can come last but one when a marker has just been read, at any of its eight bit offsets.
+const MAY_BE_IN_MARKER: [bool; 256] = {
+    let (mut table, mut shift) = ([false; 256], 0);
+    while shift < 8 {
+        table[(BLOCK_MARKER << shift >> 8) as u8 as usize] = true;
+        table[(END_MARKER << shift >> 8) as u8 as usize] = true;
+        shift += 1;
+    }
+    table
+};
+
 /// More than the largest block can take up, even if it did not shrink at all.
 const MAX_BLOCK_BYTES: usize = 3 << 20;
 
@@ -68,6 +79,9 @@ impl Bzip2Split {
             for &byte in self.stored.rest() {
                 self.window = self.window << 8 | u64::from(byte);
                 used += 1;
+                if !MAY_BE_IN_MARKER[usize::from((self.window >> 8) as u8)] {
+                    continue;
+                }
                 let bits = |shift: u64| self.window >> shift & ((1 << MARKER_BITS) - 1);
                 found = (0..8)
                     .map(|shift| (shift, bits(shift)))
