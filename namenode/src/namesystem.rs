@@ -151,6 +151,12 @@ impl Namesystem {
         self.work();
     }
 
+    /// A DataNode has shown that this metadata is from an earlier time.
+    pub(crate) fn mark_outdated(&mut self) {
+        self.identity.outdated = true;
+        self.blocks.forget_pipelines();
+    }
+
     /// Whether [`Self::work`] has more to do.
     pub fn has_work(&self) -> bool {
         self.namespace.has_garbage() || !self.namespace.released.is_empty() || self.blocks.has_work()
@@ -159,8 +165,7 @@ impl Namesystem {
     /// Does one slice of the work that no caller waits for.
     pub fn work(&mut self) {
         if std::mem::take(&mut self.blocks.saw_future_block) {
-            self.identity.outdated = true;
-            self.blocks.forget_pipelines();
+            self.mark_outdated();
         }
         self.blocks.paused = self.safe_mode().is_some();
         self.close_recovered_files();

@@ -122,7 +122,7 @@ fn drive(driver: &Driver) -> Result {
 mod tests {
     use super::*;
 
-    fn grep(text: &str, pattern: &str, group: usize) -> Result<String> {
+    fn grep(text: impl AsRef<[u8]>, pattern: &str, group: usize) -> Result<String> {
         let counts = search().in_memory().input(text).set(PATTERN, pattern).set(GROUP, group).run()?;
         Ok(rank().in_memory().input(&counts.files["part-r-00000"]).run()?.text())
     }
@@ -139,11 +139,7 @@ mod tests {
         let counts = search().in_memory().input(b"x ERROR caf\xe9 \xd6\xd0 closed").set(PATTERN, "ERROR.*").run()?;
         let ranked = rank().in_memory().input(&counts.files["part-r-00000"]).run()?;
         assert_eq!(ranked.files["part-r-00000"][..], b"1\tERROR caf\xe9 \xd6\xd0 closed\n"[..]);
-        let counts = search().in_memory().input(b"caf\xe9 \xd6\xd0x").set(PATTERN, r"\p{ASCII}+").run()?;
-        assert_eq!(
-            rank().in_memory().input(&counts.files["part-r-00000"]).run()?.text().len(),
-            "1\tcaf\n1\t \n1\tx\n".len()
-        );
+        assert_eq!(grep(b"caf\xe9 \xd6\xd0x", r"\p{ASCII}+", 0)?, "1\t \n1\tcaf\n1\tx\n");
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use crate::{Namesystem, User, blocks::BlockInfo};
 
 impl Namesystem {
     pub(super) fn register(&mut self, _: &User, call: &Register) -> Result<Registered> {
-        let (name, seen, identity) = (&call.node.id, call.last_transaction, &mut self.identity);
+        let (name, seen, identity) = (&call.node.id, call.last_transaction, &self.identity);
         if let Some(theirs) = call.cluster_id.as_ref().filter(|&theirs| *theirs != identity.cluster_id) {
             bail!(
                 InvalidArgument,
@@ -34,8 +34,7 @@ impl Namesystem {
         }
         if seen > identity.transaction || identity.skipped.iter().any(|skipped| skipped.contains(&seen)) {
             tracing::warn!("{name} has seen transaction {seen}, which this folder lacks: entering safe mode");
-            identity.outdated = true;
-            self.blocks.forget_pipelines();
+            self.mark_outdated();
         }
         if let Some(wiped) = self.blocks.nodes.find(name).filter(|_| call.cluster_id.is_none()) {
             self.blocks.leave_pipelines(wiped);

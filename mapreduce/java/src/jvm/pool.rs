@@ -110,15 +110,15 @@ impl Pool {
                 return Ok(free);
             }
             let cores = thread::available_parallelism().map_or(1, usize::from);
-            let time_left = |jvms| patience(jvms, cores).saturating_sub(arrived.elapsed());
-            if !is_shared || slots.is_empty() || time_left(slots.len()).is_zero() {
+            let time_left = || patience(slots.len(), cores).saturating_sub(arrived.elapsed());
+            if !is_shared || slots.is_empty() || time_left().is_zero() {
                 return self.start(Recipe { rehearsal: String::new(), ..self.recipe.clone() });
             }
             drop(choosing);
             // Tasks wait in line, so that none starts a JVM only because others were quicker to take the free ones.
-            let _first_in_line = first_to_be_free(vec![slots[0].clone()], time_left(slots.len()));
+            let _first_in_line = first_to_be_free(vec![slots[0].clone()], time_left());
             let locks = slots.iter().map(|slot| slot.join(LOCK)).collect();
-            if let Some((index, held)) = first_to_be_free(locks, time_left(slots.len())) {
+            if let Some((index, held)) = first_to_be_free(locks, time_left()) {
                 return Ok((slots[index].clone(), held));
             }
         }
